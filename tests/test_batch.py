@@ -21,7 +21,9 @@ from commands import (
 
 import ridgevein as api
 from ridgevein.experiment import store
+from ridgevein.liveness import preprocess
 from ridgevein.liveness.preprocess import PrintPreprocess
+from ridgevein.liveness.segmentation import fdb_mask
 
 PLUGIN = """
 import numpy as np
@@ -68,10 +70,17 @@ def test_rows_share_work_and_equal_single_runs(prints, print_spec, tmp_path, mon
     assert scores(results.runs[2].folder) == scores(tmp_path / "single")
 
 
-def test_a_full_cache_changes_no_score(print_spec, model, tmp_path, monkeypatch):
+def test_a_full_cache_changes_no_score_and_segments_no_print_twice(
+    print_spec, model, tmp_path, monkeypatch
+):
     ccp("eval", print_spec, "--model", model, "--out", tmp_path / "cached")
     monkeypatch.setattr(store, "_PREPARED_BYTES", 200_000)
-    ccp("eval", print_spec, "--out", tmp_path / "streamed")
+    segmented = []
+    monkeypatch.setattr(
+        preprocess, "fdb_mask", lambda image: segmented.append(1) or fdb_mask(image)
+    )
+    ccp("eval", print_spec, "--out", tmp_path / "streamed", *sets("preprocess.dpi=500"))
+    assert len(segmented) == 96
     assert scores(tmp_path / "cached") == scores(tmp_path / "streamed")
 
 

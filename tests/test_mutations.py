@@ -1,13 +1,16 @@
 """Damaged inputs give a result or a clear refusal: exit 3 would be an unforeseen exception."""
 
 import json
+import shutil
 
 import pytest
-from commands import ccp, ridgevein, rows, vein
+import yaml
+from commands import ccp, refused, ridgevein, rows, vein
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from ridgevein import InputError
+from ridgevein.experiment.runfolder import read_run
 from ridgevein.experiment.spec import flattened
 from ridgevein.experiment.specfile import load_spec, load_specs
 
@@ -106,3 +109,30 @@ def test_a_gallery_never_names_the_wrong_finger(gallery, fingers, tmp_path, chan
     } <= {"001", ""}
     vein("verify", tmp_path / "g", "002", image, status=(1, 2))
     vein("list", tmp_path / "g", status=(0, 2))
+
+
+@quick
+@given(st.sampled_from(["spec.yaml", "metrics.json", "curves.json"]), st.data())
+def test_a_run_with_a_key_removed_or_changed_is_refused(run, tmp_path, name, data):
+    copy = shutil.copytree(run, tmp_path / "run", dirs_exist_ok=True)
+    load = yaml.safe_load if name == "spec.yaml" else json.loads
+    place = record = load((copy / name).read_text())
+    key = data.draw(st.sampled_from(list(place)))
+    if isinstance(place[key], dict) and data.draw(st.booleans()):
+        place = place[key]
+        key = data.draw(st.sampled_from(list(place)))
+    if key == "path" or data.draw(st.booleans()):
+        del place[key]
+    else:
+        place[key] = "changed"
+    (copy / name).write_text(json.dumps(record))
+    assert str(copy) in refused(ridgevein, "report", copy)
+
+
+def test_a_run_survives_other_line_endings_and_a_moved_database(run, tmp_path):
+    copy = shutil.copytree(run, tmp_path / "run")
+    spec = yaml.safe_load((copy / "spec.yaml").read_text())
+    spec["dataset"]["path"] = "elsewhere"
+    (copy / "spec.yaml").write_text(yaml.safe_dump(spec), newline="\r\n")
+    (copy / "metrics.json").write_text((run / "metrics.json").read_text(), newline="\r\n")
+    assert read_run(copy).metrics == read_run(run).metrics

@@ -1,7 +1,6 @@
 """Descriptors and whole detectors as scikit-learn estimators, over images or their paths."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -17,9 +16,10 @@ from ridgevein.experiment.spec import METHOD_KEYS, Spec, checked
 from ridgevein.experiment.store import ImageStore, TrainingImages, listed
 from ridgevein.experiment.training import fit_detector, needs_folds, training_images
 from ridgevein.experiment.workers import Workers
+from ridgevein.images import Source
 from ridgevein.stages import Array
 
-Images = Sequence[Array | Path | str]
+Images = Sequence[Source]
 
 
 class PrintFeatures(TransformerMixin, BaseEstimator):

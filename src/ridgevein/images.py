@@ -14,6 +14,8 @@ from ridgevein.errors import InputError
 from ridgevein.files import atomic
 from ridgevein.stages import Array, Grey
 
+Source = Path | str | Array
+
 MAX_PIXELS = 25_000_000
 # Pillow hands some other formats to outside programs.
 _FORMATS = ("PNG", "BMP", "JPEG", "PPM", "TIFF", "WSQ", "JPEG2000", "GIF", "WEBP")
@@ -34,6 +36,12 @@ class UnreadableImage(InputError):
 
     def __str__(self) -> str:
         return f"{self.path}: {self.cause}"
+
+
+def grey_pixels(source: Source, bit_depth: int) -> Grey:
+    if isinstance(source, Path | str):
+        return read_image(Path(source), bit_depth)
+    return as_grey(source, bit_depth)
 
 
 def read_image(path: Path, bit_depth: int = 16) -> Grey:

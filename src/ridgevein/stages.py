@@ -111,9 +111,17 @@ class Preprocess(Settings):
         """These settings, with any that were left open estimated from training images."""
         return self
 
+    def outline(self, pixels: Grey) -> Mask | None:
+        """A mask that is slow to find and small to keep, for preparing an image more than once."""
+        return None
+
     @abstractmethod
-    def prepare(self, pixels: Grey) -> Prepared:
-        """Raises NoFinger if there is nothing to judge."""
+    def prepare(self, pixels: Grey, outline: Mask | None = None) -> Prepared:
+        """This or `outline` raises NoFinger if there is nothing to judge."""
+
+    @property
+    def makes_copies(self) -> bool:
+        return False
 
     def training_copies(self, image: Prepared) -> list[Prepared]:
         """Altered copies that the classifier learns from beside the image itself."""

@@ -6,14 +6,19 @@ from collections.abc import Sequence
 from dataclasses import astuple
 from typing import Any
 
+import numpy as np
+
 from ridgevein.datasets.database import read_database
-from ridgevein.datasets.sample import LIVE, TEST, TRAIN, natural_order
+from ridgevein.datasets.sample import LIVE, SPOOF, TEST, TRAIN, natural_order
 from ridgevein.errors import InputError
 from ridgevein.experiment.features import Features
 from ridgevein.experiment.protocols import Pool
 from ridgevein.experiment.spec import Spec
-from ridgevein.experiment.store import ImageStore
+from ridgevein.experiment.store import ImageStore, TrainingImages
+from ridgevein.experiment.training import training_images
+from ridgevein.experiment.vein_protocols import finger_of
 from ridgevein.experiment.workers import Workers
+from ridgevein.stages import Array
 
 
 class Data:
@@ -33,6 +38,19 @@ class Data:
 
     def pool(self, seed: int) -> Pool:
         return Pool(self.samples, self.store.digests, len(self.databases[0].samples), seed)
+
+    def classes(self, of_veins: bool) -> tuple[Array, Array]:
+        """The names of the classes, and each image's number among them."""
+        if self.is_liveness and not of_veins:
+            return np.array([SPOOF, LIVE]), np.array([s.label == LIVE for s in self.samples], int)
+        names = [finger_of(sample) if of_veins else sample.label for sample in self.samples]
+        return np.unique(names, return_inverse=True)
+
+    def training(self, spec: Spec, indices: Array, grouped: bool = False) -> TrainingImages:
+        """Those of these images that hold a finger. `grouped` insists on subject or finger IDs."""
+        labels = self.classes(spec.protocol.of_veins)[1][indices]
+        groups = spec.protocol.groups(self.pool(spec.seed), indices, required=grouped)
+        return training_images(spec, self.store, indices, labels, groups)
 
     def digest(self) -> str:
         """Changes with any pixel, name or label, and not with the folder that holds them."""

@@ -44,7 +44,7 @@ class Features:
     ) -> tuple[Array, Array]:
         """As `describe`, followed by the features of the images' training copies."""
         features, rows = self.describe(view, descriptors, states, indices)
-        if type(view.preprocess).training_copies is Preprocess.training_copies:
+        if not view.preprocess.makes_copies:
             return features, rows
         copies, owners = self._stack(view, descriptors, states, indices, copies=True)
         if not len(owners):
@@ -87,19 +87,29 @@ class Features:
         self, view: View, descriptor: Descriptor, state: State, indices: Array, copies: bool
     ) -> dict[int, Array]:
         """For each image a stack of outputs: one, one a copy, or none if it was refused."""
-        if isinstance(descriptor, Precomputed):
-            return _looked_up(view, descriptor, indices, copies)
         key = (view.recipe, _identity(descriptor), state_digest(state), copies)
         outputs = self._outputs.setdefault(key, {})
         self._outputs.move_to_end(key)
-        missing = [index for index in indices if index not in outputs]
-        work = partial(_describe, descriptor, state, view.preprocess if copies else None)
-        for result, index in zip(view.map(work, missing, descriptor.name), missing, strict=True):
+        if missing := [index for index in indices if index not in outputs]:
+            if isinstance(descriptor, Precomputed):
+                outputs |= _looked_up(view, descriptor, np.array(missing), copies)
+            else:
+                outputs |= self._computed(view, descriptor, state, missing, copies)
+        while len(self._outputs) > 1 and self._kept_bytes() > _KEPT_BYTES:
+            self._outputs.popitem(last=False)
+        return outputs
+
+    def _computed(
+        self, view: View, descriptor: Descriptor, state: State, indices: list[int], copies: bool
+    ) -> dict[int, Array]:
+        work, outputs = (
+            partial(_describe, descriptor, state, view.preprocess if copies else None),
+            {},
+        )
+        for result, index in zip(view.map(work, indices, descriptor.name), indices, strict=True):
             outputs[index], seconds = result or (np.empty(0), 0)
             if result and not copies:
                 self._seconds[_identity(descriptor)].append(seconds)
-        while len(self._outputs) > 1 and self._kept_bytes() > _KEPT_BYTES:
-            self._outputs.popitem(last=False)
         return outputs
 
     def _kept_bytes(self) -> int:

@@ -15,7 +15,7 @@ from ridgevein.experiment.model import Model, Verdict, refusal
 from ridgevein.experiment.outcome import Outcome, fold_record, image_bootstrap
 from ridgevein.experiment.protocols import CrossMaterial, CrossSensor, Fold, Pool, training_split
 from ridgevein.experiment.spec import Spec
-from ridgevein.experiment.training import fit_detector, needs_folds, training_images
+from ridgevein.experiment.training import fit_detector, needs_folds
 from ridgevein.experiment.workers import Workers
 from ridgevein.metrics.liveness import attack_rates, liveness_summary
 from ridgevein.modelfile import require_model_path
@@ -46,16 +46,14 @@ def train_to_file(spec: Spec, path: Path, workers: Workers) -> tuple[Model, dict
 
 def _train(spec: Spec, data: Data, indices: Array) -> tuple[Model, int]:
     """A model from these images, and how many of them held a finger."""
-    pool = data.pool(spec.seed)
     if not data.is_liveness:
         classes = listing(dict.fromkeys(sample.label for sample in data.samples))
         raise InputError(f"a detector needs a live class; set dataset.live to one of {classes}")
-    live = np.array([sample.label == LIVE for sample in pool.pick(indices)], int)
-    groups = spec.protocol.groups(pool, indices, required=needs_folds(spec))
-    training = training_images(spec, data.store, indices, live, groups)
+    training = data.training(spec, indices, grouped=needs_folds(spec))
     for label, name in enumerate((SPOOF, LIVE)):
         if label not in training.labels:
-            cause = "no finger was found in any" if label in live else "there is no"
+            listed = any(data.samples[index].label == name for index in indices)
+            cause = "no finger was found in any" if listed else "there is no"
             raise InputError(f"{spec.dataset.path}: {cause} {name} training image")
     return fit_detector(spec, training, data.features), len(training.indices)
 

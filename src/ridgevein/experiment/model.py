@@ -9,9 +9,9 @@ import numpy as np
 
 from ridgevein.errors import InputError, NoFinger
 from ridgevein.experiment.spec import Spec, checked, portable
-from ridgevein.experiment.store import Source, load
+from ridgevein.images import Source, grey_pixels
 from ridgevein.modelfile import read_model, write_model
-from ridgevein.stages import LOWEST_SCORE, Array, Grey, Prepared, Preprocess, State
+from ridgevein.stages import LOWEST_SCORE, Array, Descriptor, Grey, Prepared, Preprocess, State
 
 _DIGEST_BYTES = 16
 
@@ -46,6 +46,12 @@ def joined(parts: Sequence[Array]) -> Array:
     return np.hstack([part.reshape(len(part), -1) for part in parts], dtype=np.float32)
 
 
+def described(image: Prepared, descriptors: Sequence[Descriptor], states: Sequence[State]) -> Array:
+    """The features of one image, as a stack of one."""
+    stages = zip(descriptors, states, strict=True)
+    return joined([np.asarray(stage.describe(image, state))[None] for stage, state in stages])
+
+
 @dataclass(frozen=True)
 class Model:
     """Immutable, so that one can serve any number of threads."""
@@ -71,9 +77,7 @@ class Model:
         return slope * live_margin(self.class_scores(features)) + offset
 
     def describe(self, image: Prepared) -> Array:
-        """The features of one image, as a stack of one."""
-        stages = zip(self.spec.descriptor, self.descriptor_states, strict=True)
-        return joined([np.asarray(stage.describe(image, state))[None] for stage, state in stages])
+        return described(image, self.spec.descriptor, self.descriptor_states)
 
     def size_mismatch(self, size: tuple[int, int]) -> str:
         """Why an image of this width and height seems to come from another sensor, or nothing."""
@@ -94,9 +98,9 @@ class Model:
             raise NoFinger(mismatch)
         return self.preprocess.prepare(pixels)
 
-    def judge(self, image: Source | str, any_size: bool = False) -> Verdict:
+    def judge(self, image: Source, any_size: bool = False) -> Verdict:
         """Live or spoof, for a file or for a uint8 or uint16 array."""
-        pixels = load(Path(image) if isinstance(image, str) else image, self.spec.dataset.bit_depth)
+        pixels = grey_pixels(image, self.spec.dataset.bit_depth)
         try:
             prepared = self.prepare(pixels, any_size)
         except NoFinger as error:

@@ -1,5 +1,6 @@
 """A run's files. metrics.json arrives last, so a folder that has it is whole."""
 
+import hashlib
 import itertools
 import json
 import logging
@@ -14,6 +15,7 @@ import yaml
 from filelock import FileLock, Timeout
 
 from ridgevein.errors import InputError
+from ridgevein.experiment.spec import flattened
 from ridgevein.files import require_writable, write_text
 
 if TYPE_CHECKING:
@@ -43,12 +45,22 @@ def read_run(folder: Path) -> Run:
             (folder / name).read_text(encoding="utf-8") for name in _FILES if name != "scores.csv"
         )
         run = Run(folder, yaml.safe_load(spec), json.loads(metrics), json.loads(curves))
-        found = run.metrics["format"], run.metrics["fingerprint"], run.spec["dataset"]
-    except (OSError, ValueError, KeyError, TypeError, yaml.YAMLError):
+        found, stated = run.metrics["format"], run.metrics.pop("checksum", None)
+        whole = stated == _checksum(run.spec, run.metrics, run.curves)
+    except (OSError, ValueError, KeyError, TypeError, RecursionError, yaml.YAMLError):
         raise InputError(f"{folder}: not a run folder, or a damaged one") from None
-    if found[0] != FORMAT:
-        raise InputError(f"{folder}: run format {found[0]} needs a newer ridgevein")
+    if found != FORMAT:
+        raise InputError(f"{folder}: run format {found} needs a newer ridgevein")
+    if not whole:
+        raise InputError(f"{folder}: its files were damaged or edited; run it again, or remove it")
     return run
+
+
+def _checksum(spec: Any, metrics: Any, curves: Any) -> str:
+    """Of the values, so that line endings may change; not of paths, so that the data may move."""
+    keys = {k: k.endswith(".path") or value for k, value in flattened(spec).items()}
+    as_stored = json.loads(json.dumps([keys, metrics, curves]))
+    return hashlib.sha256(json.dumps(as_stored, sort_keys=True).encode()).hexdigest()
 
 
 def find_runs(folder: Path) -> list[Run]:
@@ -67,7 +79,7 @@ def finished_run(folder: Path) -> Run | None:
     try:
         run = read_run(folder)
         whole = (folder / "scores.csv").stat().st_size == run.metrics["scores_bytes"]
-    except (InputError, OSError, KeyError):
+    except (InputError, OSError):
         return None
     return run if whole else None
 
@@ -120,6 +132,7 @@ def write_run(
             **metrics,
             "scores_bytes": (stage / "scores.csv").stat().st_size,
         }
+        metrics["checksum"] = _checksum(spec, metrics, curves)
         write_text(stage / "metrics.json", json.dumps(metrics, indent=2, allow_nan=False) + "\n")
         _keep_earlier(folder, metrics["fingerprint"])
         for name in _FILES:

@@ -5,20 +5,20 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from ridgevein.degrade import Degrade
-from ridgevein.errors import InputError, NoFinger
+from ridgevein.errors import InputError
+from ridgevein.experiment.visits import Outline, Packed, Recipe, Task, visit
 from ridgevein.experiment.workers import Workers
-from ridgevein.images import UnreadableImage, as_grey, pixel_digest, read_image
-from ridgevein.stages import Array, Example, Grey, Prepared, Preprocess
+from ridgevein.images import Source, UnreadableImage, grey_pixels, pixel_digest
+from ridgevein.stages import Array, Example, Preprocess
 
 Result = TypeVar("Result")
-Source = Path | Array
 
-# Past this, images are prepared again for each pass, so memory stays level however many there are.
+# Past this only an image's outline is kept, so memory stays level however many there are.
 _PREPARED_BYTES = 1200 * 2**20
 _RESOLVING_IMAGES = 15
 
@@ -53,17 +53,17 @@ class ImageStore:
         chosen = tuple(sorted(indices, key=self.digests.__getitem__)[:_RESOLVING_IMAGES])
         key = (preprocess, chosen)
         if key not in self._resolved:
-            images = (load(self.sources[index], self.bit_depth) for index in chosen)
+            images = (grey_pixels(self.sources[index], self.bit_depth) for index in chosen)
             self._resolved[key] = preprocess.resolved(images)
         return self._resolved[key]
 
     def view(self, preprocess: Preprocess, degrade: Degrade | None = None, seed: int = 0) -> "View":
-        recipe = _Recipe(preprocess, self.bit_depth)
+        recipe = Recipe(preprocess, self.bit_depth)
         if degrade not in (None, Degrade()):
             recipe = recipe._replace(degrade=degrade, seed=seed)
         if self.held_bytes() > _PREPARED_BYTES / 2:
             for other, view in self._views.items():
-                if other not in (recipe, _Recipe(preprocess, self.bit_depth)):
+                if other not in (recipe, Recipe(preprocess, self.bit_depth)):
                     view.forget()
         return self._views.setdefault(recipe, View(self, recipe))
 
@@ -74,43 +74,15 @@ class ImageStore:
         return hashlib.sha256(b"".join(self.digests[index] for index in indices)).hexdigest()
 
 
-class _Recipe(NamedTuple):
-    preprocess: Preprocess
-    bit_depth: int
-    degrade: Degrade | None = None
-    seed: int = 0
-
-
-class _Packed(NamedTuple):
-    """A prepared image with its mask as bits."""
-
-    image: Prepared
-    bits: Array
-
-    @classmethod
-    def of(cls, image: Prepared) -> "_Packed":
-        return cls(replace(image, mask=np.empty(0, bool)), np.packbits(image.mask))
-
-    def unpack(self) -> Prepared:
-        pixels = self.image.pixels
-        mask = np.unpackbits(self.bits, count=pixels.size).view(bool).reshape(pixels.shape)
-        # A copy, so that a descriptor which draws on its input cannot change another's.
-        return replace(self.image, pixels=pixels.copy(), mask=mask)
-
-    def size(self) -> int:
-        return self.bits.nbytes + sum(
-            getattr(part, "nbytes", 0) for part in vars(self.image).values()
-        )
-
-
 class View:
     """A store's images under one preprocessing and one degradation."""
 
-    def __init__(self, store: ImageStore, recipe: _Recipe) -> None:
+    def __init__(self, store: ImageStore, recipe: Recipe) -> None:
         self.store, self.recipe, self.preprocess = store, recipe, recipe.preprocess
         self.reasons: dict[int, str] = {}
         """For each image seen so far: why it was refused, or nothing."""
-        self._held: dict[int, _Packed] = {}
+        self._held: dict[int, Packed] = {}
+        self._outlines: dict[int, Outline | None] = {}
         self.held_bytes = 0
 
     def forget(self) -> None:
@@ -134,16 +106,21 @@ class View:
         """The result for each image, or None for a refused one."""
         store = self.store
         tasks = (
-            (self._held.get(index, store.sources[index]), store.digests[index], int(label))
+            Task(
+                self._held.get(index, store.sources[index]),
+                self._outlines.get(index),
+                store.digests[index],
+                int(label),
+            )
             for index, label in zip(
                 indices, [0] * len(indices) if labels is None else labels, strict=True
             )
         )
         visits = store.workers.map(
-            partial(_visit, self.recipe, work, seed), tasks, len(indices), title
+            partial(visit, self.recipe, work, seed), tasks, len(indices), title
         )
-        for (result, packed, reason), index in zip(visits, indices, strict=True):
-            self.reasons[index] = reason
+        for (result, packed, outline, reason), index in zip(visits, indices, strict=True):
+            self.reasons[index], self._outlines[index] = reason, outline
             if packed and store.held_bytes() < _PREPARED_BYTES:
                 self._held[index] = packed
                 self.held_bytes += packed.size()
@@ -170,8 +147,9 @@ class TrainingImages:
     def map(self, work: Callable[[Example], Result]) -> Iterator[Any]:
         return self.view.map(work, self.indices, "Learning", self.labels, self.seed)
 
-    def relabelled(self, labels: Array) -> "TrainingImages":
-        return replace(self, labels=labels)
+    def renumbered(self) -> "TrainingImages":
+        """With no gap in the labels where a class has no image."""
+        return replace(self, labels=np.unique(self.labels, return_inverse=True)[1])
 
     def subset(self, rows: Array) -> "TrainingImages":
         return replace(
@@ -179,21 +157,17 @@ class TrainingImages:
         )
 
 
-def listed(images: Iterable[Source | str]) -> list[Source]:
-    """A caller's images, with paths as Path."""
+def listed(images: Iterable[Source]) -> list[Source]:
+    """Refuses a lone image, which would otherwise be taken apart into letters or rows."""
     single = isinstance(images, str | Path) or getattr(images, "ndim", 0) == 2
-    if single or not (found := [Path(each) if isinstance(each, str) else each for each in images]):
+    if single or not (found := list(images)):
         raise InputError("expected a list of one or more images, each a path or an array")
     return found
 
 
-def load(source: Source, bit_depth: int) -> Grey:
-    return read_image(source, bit_depth) if isinstance(source, Path) else as_grey(source, bit_depth)
-
-
 def _survey(bit_depth: int, source: Source) -> tuple[bytes, tuple[int, int], str]:
     try:
-        pixels = load(source, bit_depth)
+        pixels = grey_pixels(source, bit_depth)
     except UnreadableImage as error:
         return b"", (0, 0), error.cause
     return pixel_digest(pixels), (pixels.shape[1], pixels.shape[0]), ""
@@ -201,26 +175,3 @@ def _survey(bit_depth: int, source: Source) -> tuple[bytes, tuple[int, int], str
 
 def _nothing(example: Example) -> None:
     return None
-
-
-def _visit(
-    recipe: _Recipe,
-    work: Callable[[Example], Result],
-    seed: int,
-    task: tuple[Source | _Packed, bytes, int],
-) -> tuple[Result | None, _Packed | None, str]:
-    source, digest, label = task
-    identity = int.from_bytes(digest)
-    try:
-        if isinstance(source, _Packed):
-            packed, fresh = source, None
-        else:
-            pixels = load(source, recipe.bit_depth)
-            if recipe.degrade:
-                pixels = recipe.degrade.apply(
-                    pixels, np.random.default_rng([recipe.seed, identity])
-                )
-            packed = fresh = _Packed.of(recipe.preprocess.prepare(pixels))
-    except NoFinger as refusal:
-        return None, None, str(refusal)
-    return work(Example(packed.unpack(), label, np.random.default_rng([seed, identity]))), fresh, ""

@@ -7,22 +7,21 @@ from ridgevein.errors import InputError, listing
 from ridgevein.experiment.data import Data
 from ridgevein.experiment.outcome import Outcome, fold_record, image_bootstrap
 from ridgevein.experiment.spec import Spec
-from ridgevein.experiment.training import fit_method, needs_folds, training_images
+from ridgevein.experiment.training import fit_method, needs_folds
 from ridgevein.metrics.decisions import Summary, paired_record
 from ridgevein.stages import LOWEST_SCORE
 
 
 def evaluate_textures(spec: Spec, data: Data) -> Outcome:
     pool = data.pool(spec.seed)
-    classes, labels = np.unique([sample.label for sample in data.samples], return_inverse=True)
+    classes, _ = data.classes(of_veins=False)
     if len(classes) < 2:
         raise InputError(f"{spec.dataset.path}: found only one class, {classes[0]}")
     if needs_folds(spec):
         raise InputError("calibration and thresholds need a live class; set dataset.live")
     samples, rows, records = [], [], []
     for fold in spec.protocol.split(pool):
-        groups = spec.protocol.groups(pool, fold.train, required=False)
-        training = training_images(spec, data.store, fold.train, labels[fold.train], groups)
+        training = data.training(spec, fold.train)
         if len(missing := np.delete(classes, training.labels)):
             raise InputError(
                 f"no usable training image of {listing(missing)}. For textures other than "

@@ -13,7 +13,7 @@ from ridgevein.experiment.outcome import Outcome, fold_record
 from ridgevein.experiment.protocols import Fold
 from ridgevein.experiment.spec import Spec
 from ridgevein.experiment.store import View
-from ridgevein.experiment.training import fit_recogniser, operating_point, training_images
+from ridgevein.experiment.training import fit_recogniser, operating_point
 from ridgevein.experiment.vein_protocols import finger_of, subject_of
 from ridgevein.metrics.recognition import recognition_summary
 from ridgevein.stages import LOWEST_SCORE, Array, Matcher, State
@@ -37,7 +37,7 @@ def evaluate_veins(spec: Spec, data: Data) -> Outcome:
     pool = data.pool(spec.seed)
     folds = spec.protocol.split(pool)
     names = [sample.name for sample in data.samples]
-    fingers, finger = np.unique([finger_of(sample) for sample in data.samples], return_inverse=True)
+    fingers, finger = data.classes(of_veins=True)
     score_fold = _pairs if spec.protocol.pairwise else _classes
     scored = [score_fold(spec, data, fold, finger) for fold in folds]
     records, sizes = [part.record for part in scored], [len(part.scores) for part in scored]
@@ -87,15 +87,14 @@ def _named(codes: Array, names: list[str] | Array) -> pd.Categorical:
 
 def _classes(spec: Spec, data: Data, fold: Fold, finger: Array) -> _Scored:
     """Every test image against every enrolled finger."""
-    groups = spec.protocol.groups(data.pool(spec.seed), fold.train, required=False)
-    training = training_images(spec, data.store, fold.train, finger[fold.train], groups)
+    training = data.training(spec, fold.train)
     # A finger with no usable training image fails to enrol, and accepts nobody.
-    enrolled, labels = np.unique(training.labels, return_inverse=True)
+    enrolled = np.unique(training.labels)
     if len(enrolled) < 2:
         raise InputError(
             f"{spec.dataset.path}: fewer than two fingers were found in the training images"
         )
-    model = fit_recogniser(spec, training.relabelled(labels), data.features)
+    model = fit_recogniser(spec, training.renumbered(), data.features)
 
     view = data.store.view(model.preprocess, spec.degrade, spec.seed)
     vectors, rows = data.features.describe(
@@ -107,7 +106,7 @@ def _classes(spec: Spec, data: Data, fold: Fold, finger: Array) -> _Scored:
         parts = np.array_split(vectors, -(-len(rows) // _PROBES_PER_TASK))
         found = data.store.workers.map(model.class_scores, parts, len(parts), "Comparing", chunk=1)
         scores[np.ix_(rows, np.searchsorted(claimed, enrolled))] = np.vstack(list(found))
-    record = fold_record(fold.name, model, model.threshold, len(labels), len(fold.train))
+    record = fold_record(fold.name, model, model.threshold, len(training.labels), len(fold.train))
     return _Scored(
         np.repeat(fold.test, len(claimed)), np.tile(claimed, len(fold.test)), scores.ravel(), record
     )
@@ -123,9 +122,7 @@ def _pairs(spec: Spec, data: Data, fold: Fold, finger: Array) -> _Scored:
             raise InputError(
                 "all-pairs needs three subjects or protocol.training for a method that learns"
             )
-        groups = spec.protocol.groups(data.pool(spec.seed), fold.train, required=False)
-        training = training_images(spec, data.store, fold.train, finger[fold.train], groups)
-        training = training.relabelled(np.unique(training.labels, return_inverse=True)[1])
+        training = data.training(spec, fold.train).renumbered()
         states = [data.features.fit(descriptor, training) for descriptor in spec.descriptor]
     compare = partial(_compare, spec, data, states, clean)
 

@@ -1,6 +1,5 @@
 """Enrolling, verifying and identifying fingers."""
 
-import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
@@ -8,16 +7,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ridgevein.errors import InputError, NoFinger, listing
-from ridgevein.experiment.store import Source, listed
+from ridgevein.errors import InputError, NoFinger
+from ridgevein.experiment.store import listed
 from ridgevein.experiment.workers import Workers
 from ridgevein.gallery import store, thresholds
+from ridgevein.gallery.enrolment import (
+    checked_id,
+    require_one_finger,
+    require_unclaimed,
+    required_template,
+)
 from ridgevein.gallery.method import BEST, Method, form_of, stacked
 from ridgevein.gallery.thresholds import OperatingPoint
+from ridgevein.images import Source
 from ridgevein.stages import LOWEST_SCORE, Array
-
-Image = Source | str
-_LONGEST_ID = 200
 
 
 class Verification(NamedTuple):
@@ -75,23 +78,25 @@ class Gallery:
             raise InputError(f"{self.path} was created with another method, which cannot change")
         return method
 
-    def enroll(self, identity: str, images: Iterable[Image], force: bool = False) -> int:
+    def enroll(self, identity: str, images: Iterable[Source], force: bool = False) -> int:
         """Add images of one finger, all or none, and return how many templates it now has.
 
         Unless forced, refuses images that do not match the ID's others, and a finger that is
         already held under another ID.
         """
-        identity = _checked_id(identity)
+        identity = checked_id(identity)
         images = listed(images)
         new = not store.exists(self.path)
         method = (self._asked or Method.of(BEST, "")) if new else self.method
         names = [
             f"image {n + 1}" if isinstance(i, np.ndarray) else str(i) for n, i in enumerate(images)
         ]
-        templates = np.stack([_required(method, *each) for each in zip(images, names, strict=True)])
+        templates = np.stack(
+            [required_template(method, *each) for each in zip(images, names, strict=True)]
+        )
         point = thresholds.DEFAULT_POINT if method.is_best else None
         if new and not force:  # before there is a file to leave behind
-            _require_one_finger(
+            require_one_finger(
                 method, self._known(point), identity, templates[:0], templates, names
             )
         settings = {
@@ -105,8 +110,9 @@ class Gallery:
             held = self._templates(stored, identity)
             if not force:
                 point = self._point(stored)
-                _require_one_finger(method, point, identity, held, templates, names)
-                self._require_unclaimed(method, stored, identity, templates)
+                require_one_finger(method, point, identity, held, templates, names)
+                _, owners, enrolled = self._everyone(stored)
+                require_unclaimed(method, point, identity, templates, owners, enrolled)
             known = {template.tobytes() for template in held}
             fresh = [
                 blob for blob in dict.fromkeys(t.tobytes() for t in templates) if blob not in known
@@ -115,7 +121,7 @@ class Gallery:
                 stored.add(identity, blob)
         return len(held) + len(fresh)
 
-    def verify(self, identity: str, image: Image) -> Verification:
+    def verify(self, identity: str, image: Source) -> Verification:
         references = self.templates(identity)
         with store.transaction(self.path) as stored:
             threshold = self._point(stored).to_verify(len(references))
@@ -126,7 +132,7 @@ class Gallery:
         score = float(self.method.matcher.compare(probe[None], references).max())
         return Verification(score >= threshold, score, threshold)
 
-    def identify(self, image: Image) -> Identification:
+    def identify(self, image: Source) -> Identification:
         """The best-matching ID, if it beats what a stranger would score in a gallery this size."""
         everyone, point = self.load()
         try:
@@ -153,14 +159,14 @@ class Gallery:
 
     def templates(self, identity: str) -> Array:
         with store.transaction(self.path) as stored:
-            if not len(held := self._templates(stored, _checked_id(identity))):
+            if not len(held := self._templates(stored, checked_id(identity))):
                 raise self._not_enrolled(identity)
         return held
 
     def remove(self, identity: str) -> int:
         """Erase an ID's templates from the file, and return how many there were."""
         with store.transaction(self.path, write=True) as stored:
-            if not (count := stored.remove(_checked_id(identity))):
+            if not (count := stored.remove(checked_id(identity))):
                 raise self._not_enrolled(identity)
         self._loaded = None
         store.compact(self.path)
@@ -199,21 +205,6 @@ class Gallery:
             "genuine_accepted": int((genuine >= point.threshold).sum()),
         }
 
-    def _require_unclaimed(
-        self, method: Method, stored: store.Store, identity: str, templates: Array
-    ) -> None:
-        everyone = self._everyone(stored)
-        if not len(everyone.identities):
-            return
-        threshold = self._point(stored).to_search(len(templates) * len(everyone.identities))
-        for template in templates:
-            rows, scores = method.matcher.search(template, everyone.templates)
-            if rivals := set(everyone.identities[rows[scores >= threshold]]) - {identity}:
-                raise InputError(
-                    f"this finger is already enrolled as '{listing(sorted(rivals))}'; "
-                    f"--force enrols it as '{identity}' too"
-                )
-
     def _templates(self, stored: store.Store, identity: str) -> Array:
         return stacked([blob for _, blob in stored.templates(identity)], stored.setting("form"))
 
@@ -241,41 +232,3 @@ class Gallery:
 
     def _not_enrolled(self, identity: str) -> InputError:
         return InputError(f"{self.path}: '{identity}' is not enrolled")
-
-
-def _checked_id(identity: str) -> str:
-    """One spelling for an accent, however the keyboard composed it."""
-    identity = unicodedata.normalize("NFC", str(identity)).strip()
-    if not identity or len(identity) > _LONGEST_ID or not identity.isprintable():
-        raise InputError(f"an ID is 1 to {_LONGEST_ID} printable characters; got {identity[:40]!r}")
-    return identity
-
-
-def _required(method: Method, image: Image, name: str) -> Array:
-    try:
-        return method.template(image)
-    except NoFinger as error:
-        raise InputError(f"{name}: {error}; nothing was enrolled") from None
-
-
-def _require_one_finger(
-    method: Method,
-    point: OperatingPoint,
-    identity: str,
-    held: Array,
-    templates: Array,
-    names: list[str],
-) -> None:
-    """Each new image must link to the held ones (or the first), directly or through others."""
-    both = np.concatenate([held, templates])
-    linked = np.arange(len(both)) < max(len(held), 1)
-    threshold = point.for_rate(thresholds.CONSISTENCY_RATE, max(len(both) - 1, 1))
-    matches = method.matcher.compare(templates, both) >= threshold
-    for _ in names:
-        linked[len(held) :] |= matches[:, linked].any(axis=1)
-    if strays := [name for name, good in zip(names, linked[len(held) :], strict=True) if not good]:
-        others = f"the images already enrolled as '{identity}'" if len(held) else names[0]
-        raise InputError(
-            f"{listing(strays)}: not the same finger as {others}; "
-            "nothing was enrolled (--force overrides)"
-        )

@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 
 from ridgevein.errors import InputError
-from ridgevein.experiment.model import joined
+from ridgevein.experiment.model import described
 from ridgevein.experiment.spec import Spec, checked
-from ridgevein.experiment.store import Source, load
+from ridgevein.images import Source, grey_pixels
 from ridgevein.stages import Array, Matcher
 
 BEST = {"descriptor": "ridge-field"}
@@ -51,11 +50,10 @@ class Method:
             "dataset": {"bit_depth": self.spec.dataset.bit_depth}
         }
 
-    def template(self, image: Source | str) -> Array:
+    def template(self, image: Source) -> Array:
         """Raises NoFinger."""
-        pixels = load(Path(image) if isinstance(image, str) else image, self.spec.dataset.bit_depth)
-        prepared = self.spec.preprocess.prepare(pixels)
-        return joined([part.describe(prepared, {})[None] for part in self.spec.descriptor])[0]
+        prepared = self.spec.preprocess.prepare(grey_pixels(image, self.spec.dataset.bit_depth))
+        return described(prepared, self.spec.descriptor, [{}] * len(self.spec.descriptor))[0]
 
 
 def stacked(blobs: Sequence[bytes], form: dict[str, Any]) -> Array:

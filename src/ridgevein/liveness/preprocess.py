@@ -44,13 +44,22 @@ class PrintPreprocess(Preprocess):
                 lead += np.sign(_prominence_at(pixels, 1000) - _prominence_at(pixels, _BASE_DPI))
         return self.model_copy(update={"dpi": 1000 if lead > 0 else _BASE_DPI})
 
-    def prepare(self, pixels: Grey) -> Prepared:
-        dpi = self.dpi or _BASE_DPI
-        pixels, first_column = _readable_part(pixels)
+    def outline(self, pixels: Grey) -> Mask:
+        """The foreground at 500 dpi."""
+        dpi, pixels = self.dpi or _BASE_DPI, _readable_part(pixels)[0]
         if min(pixels.shape) * _BASE_DPI / dpi < _SMALLEST_SIDE:
             raise NoFinger("no finger: the image is blank or too small")
         reduced = _at_base_dpi(pixels, dpi)
-        mask = self._segment(reduced)
+        if self.segmentation == "none":
+            return np.ones(reduced.shape, bool)
+        mask = fdb_mask(reduced) if self.segmentation == "fdb" else gradient_mask(reduced)
+        require_ridges(reduced, mask)
+        return mask
+
+    def prepare(self, pixels: Grey, outline: Mask | None = None) -> Prepared:
+        dpi, mask = self.dpi or _BASE_DPI, self.outline(pixels) if outline is None else outline
+        pixels, first_column = _readable_part(pixels)
+        reduced = _at_base_dpi(pixels, dpi)
 
         x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
         top, left = max(y - _CROP_MARGIN, 0), max(x - _CROP_MARGIN, 0)
@@ -65,13 +74,6 @@ class PrintPreprocess(Preprocess):
         )
         origin = (top, left + first_column)
         return Prepared(crop, mask.view(bool), orientation, round(dpi / _BASE_DPI), origin)
-
-    def _segment(self, pixels: Grey) -> Mask:
-        if self.segmentation == "none":
-            return np.ones(pixels.shape, bool)
-        mask = fdb_mask(pixels) if self.segmentation == "fdb" else gradient_mask(pixels)
-        require_ridges(pixels, mask)
-        return mask
 
 
 def _readable_part(pixels: Grey) -> tuple[Grey, int]:

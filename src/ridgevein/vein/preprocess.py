@@ -42,7 +42,7 @@ class VeinPreprocess(Preprocess):
             raise ValueError("the first must be smaller than the second")
         return sigmas
 
-    def prepare(self, pixels: Grey) -> Prepared:
+    def prepare(self, pixels: Grey, outline: Mask | None = None) -> Prepared:
         region = finger_region(pixels)
         return Prepared(self._enhance(region, self.stage), region.mask)
 
@@ -50,6 +50,10 @@ class VeinPreprocess(Preprocess):
         """Every stage in order, for a contact sheet."""
         region = finger_region(pixels)
         return {stage: self._enhance(region, stage) for stage in get_args(Stage)}
+
+    @property
+    def makes_copies(self) -> bool:
+        return bool(self.copy_shifts or self.copy_rolls)
 
     def training_copies(self, image: Prepared) -> list[Prepared]:
         # A roll moves the middle of the finger, where veins show best, by the arc's length.

@@ -1,0 +1,72 @@
+"""What an enrolment must pass before it is stored."""
+
+import unicodedata
+
+import numpy as np
+
+from ridgevein.errors import InputError, NoFinger, listing
+from ridgevein.gallery.method import Method
+from ridgevein.gallery.thresholds import CONSISTENCY_RATE, OperatingPoint
+from ridgevein.images import Source
+from ridgevein.stages import Array
+
+_LONGEST_ID = 200
+
+
+def checked_id(identity: str) -> str:
+    """One spelling for an accent, however the keyboard composed it."""
+    identity = unicodedata.normalize("NFC", str(identity)).strip()
+    if not identity or len(identity) > _LONGEST_ID or not identity.isprintable():
+        raise InputError(f"an ID is 1 to {_LONGEST_ID} printable characters; got {identity[:40]!r}")
+    return identity
+
+
+def required_template(method: Method, image: Source, name: str) -> Array:
+    try:
+        return method.template(image)
+    except NoFinger as error:
+        raise InputError(f"{name}: {error}; nothing was enrolled") from None
+
+
+def require_one_finger(
+    method: Method,
+    point: OperatingPoint,
+    identity: str,
+    held: Array,
+    templates: Array,
+    names: list[str],
+) -> None:
+    """Each new image must link to the held ones (or the first), directly or through others."""
+    both = np.concatenate([held, templates])
+    linked = np.arange(len(both)) < max(len(held), 1)
+    threshold = point.for_rate(CONSISTENCY_RATE, max(len(both) - 1, 1))
+    matches = method.matcher.compare(templates, both) >= threshold
+    for _ in names:
+        linked[len(held) :] |= matches[:, linked].any(axis=1)
+    if strays := [name for name, good in zip(names, linked[len(held) :], strict=True) if not good]:
+        others = f"the images already enrolled as '{identity}'" if len(held) else names[0]
+        raise InputError(
+            f"{listing(strays)}: not the same finger as {others}; "
+            "nothing was enrolled (--force overrides)"
+        )
+
+
+def require_unclaimed(
+    method: Method,
+    point: OperatingPoint,
+    identity: str,
+    templates: Array,
+    owners: Array,
+    enrolled: Array,
+) -> None:
+    """No new template may match one that is enrolled under another ID."""
+    if not len(owners):
+        return
+    threshold = point.to_search(len(templates) * len(owners))
+    for template in templates:
+        rows, scores = method.matcher.search(template, enrolled)
+        if rivals := set(owners[rows[scores >= threshold]]) - {identity}:
+            raise InputError(
+                f"this finger is already enrolled as '{listing(sorted(rivals))}'; "
+                f"--force enrols it as '{identity}' too"
+            )
