@@ -14,7 +14,7 @@ FORMAT_1 = Path(__file__).parent / "formats/1"
 
 
 @pytest.mark.parametrize(
-    ("name", "score"), [("ccp", 0.243), ("baselines", 0.850), ("fast", 0.150), ("deep", 2.0016)]
+    ("name", "score"), [("ccp", 0.243), ("baselines", 0.850), ("fast", 0.150), ("deep", 0.101)]
 )
 def test_models_give_their_scores(name, score):
     if name == "deep":

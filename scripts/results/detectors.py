@@ -45,7 +45,7 @@ calibrated. The detector was designed on these images, so the figures are optimi
 
 
 def page(out: Path) -> str:
-    runs, aces, changes = [], [], []
+    runs, reseeded, aces, changes = [], [], [], []
     test = [read_image(path) for path in find_images(DATA / "livdet2011/Testing")]
     with Workers(quiet=False) as workers:
         for name, (stem, overrides) in _DETECTORS.items():
@@ -56,6 +56,8 @@ def page(out: Path) -> str:
                 spec = spec_for_model(load_one(file, [*BIOMETRIKA, *overrides, *keys]), model, file)
                 found[condition] = run_one(spec, folder / condition, workers, stem, model)
             runs += [found["none"], *run(file, folder / "hi-scan", *HI_SCAN, *overrides)]
+            if stem != "ccp":
+                reseeded += run(file, folder / "hi-scan", *HI_SCAN, "matrix.seed=[0, 1, 2]")
             aces.append(
                 [
                     Rate(each.metrics["ace"], *each.metrics["intervals"]["ace"])
@@ -87,6 +89,11 @@ spoof fingers, and one of them is 5 points of ACE. Hi_Scan is pooled leave-one-s
 people, and is a **development figure**: the detectors were designed on those images.
 
 {tables(runs, out, "rates", "comparisons-with-best")}
+# Other seeds
+
+With three subjects to train on, the seed matters.
+
+{tables(reseeded, out / "seeds", "rates")}
 # Away from the training conditions
 
 These are the Biometrika models, on its 200 test images unless a row says otherwise. A refused image

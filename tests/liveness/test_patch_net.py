@@ -16,7 +16,6 @@ from ridgevein.errors import InputError
 from ridgevein.liveness.deep import runtime
 from ridgevein.liveness.deep.augmentation import imitated_cast
 from ridgevein.liveness.deep.patch_net import PatchNet
-from ridgevein.liveness.deep.resnet import trunk
 from ridgevein.liveness.deep.sampling import SIDE, Cutter
 from ridgevein.liveness.deep.weights import pretrained_weights
 from ridgevein.liveness.orientation import ridge_orientation
@@ -24,6 +23,7 @@ from ridgevein.stages import LOWEST_SCORE, Prepared
 
 SIZE = (144, 160)
 LABELS = np.arange(8) % 2
+ATTENTION = ("attention.query", "attention.key", "attention.value", "output.dense")
 
 
 def prints(fingers):
@@ -43,18 +43,28 @@ def stripes(degrees, period):
     return (128 + 80 * np.sin(2 * np.pi * across / period)).astype(np.uint8)
 
 
-class NarrowResNet(dict):
-    """Random weights with eight channels in every layer."""
-
-    def convolve(self, x, conv, norm, stride):
-        side = 7 if conv == "conv1" else 1 if "downsample" in conv else 3
-        kernel = np.random.default_rng(len(self)).normal(0, 0.1 / side, (8, x, side, side))
-        self[f"{conv}.weight"] = kernel.astype(np.float32)
-        for part, value in {"weight": 1, "bias": 0, "running_mean": 0, "running_var": 1}.items():
-            self[f"{norm}.{part}"] = np.full(8, value, np.float32)
-        return 8
-
-    relu = pool = add = staticmethod(lambda x, *_: x)
+def narrow_dinov2(width=64):
+    """Random weights for one block, by the names of the transformers library."""
+    rng, block = np.random.default_rng(0), "encoder.layer.0"
+    shapes = {
+        "embeddings.cls_token": (1, 1, width),
+        "embeddings.position_embeddings": (1, 26, width),
+        f"{block}.layer_scale1.lambda1": (width,),
+        f"{block}.layer_scale2.lambda1": (width,),
+    }
+    layers = {
+        "embeddings.patch_embeddings.projection": (width, 3, 14, 14),
+        **{f"{block}.attention.{name}": (width, width) for name in ATTENTION},
+        **{f"{block}.norm{n}": (width,) for n in (1, 2)},
+        f"{block}.mlp.fc1": (4 * width, width),
+        f"{block}.mlp.fc2": (width, 4 * width),
+    }
+    for name, shape in layers.items():
+        shapes |= {f"{name}.weight": shape, f"{name}.bias": shape[:1]}
+    return {
+        name: rng.normal(0, np.prod(shape[1:]) ** -0.5, shape).astype(np.float32)
+        for name, shape in shapes.items()
+    }
 
 
 @pytest.fixture(scope="module")
@@ -65,24 +75,23 @@ def extra():
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    folder, weights = tmp_path_factory.mktemp("weights"), NarrowResNet()
-    trunk(weights, 3)
-    save_file(weights, folder / "model.safetensors")
+    folder = tmp_path_factory.mktemp("weights")
+    save_file(narrow_dinov2(), folder / "model.safetensors")
     return folder
 
 
 @pytest.fixture(scope="module")
 def tiny(extra):
-    """The hub's weights, by name, tuned for thirty steps."""
-    descriptor = PatchNet(members=1, lessons=1, casts=0, patches=12)
+    """The hub's weights, by name, briefly tuned."""
+    descriptor = PatchNet(blocks=2, lessons=8, patches=12)
     return descriptor, descriptor.fit(ListTraining(prints(range(8)), LABELS))
 
 
 @pytest.mark.parametrize(("degrees", "scale"), [(0, 1), (35, 1), (90, 1), (120, 2)])
 def test_patches_follow_the_ridges_at_one_physical_size(degrees, scale):
-    patch = Cutter(whole(stripes(degrees, 8 * scale), scale)).cut(80, 80)
-    assert patch.std(axis=1).max() < patch.std() / 8
-    assert np.abs(np.fft.rfft(patch.mean(axis=1) - patch.mean())).argmax() == SIDE / 16
+    patch = Cutter(whole(stripes(degrees, 7 * scale), scale)).cut(80, 80)
+    assert patch.std(axis=1).max() < patch.std() / 5
+    assert np.abs(np.fft.rfft(patch.mean(axis=1) - patch.mean())).argmax() == SIDE / 14
 
 
 @pytest.mark.parametrize("region", [np.s_[20:140, 20:140], np.s_[5:7, :], np.s_[9:10, 9:10]])
@@ -110,33 +119,87 @@ def test_a_briefly_tuned_network_tells_new_fingers_apart(tiny):
     assert live[LABELS == 1].min() > 0 > live[LABELS == 0].max()
 
 
-def test_hub_weights_score_the_same_in_torch_and_in_onnx(extra):
+def test_the_trunk_is_the_transformer_that_torch_defines(extra, folder):
+    import torch
+
+    from ridgevein.liveness.deep.tuning import Network
+
+    given = {
+        name.removeprefix("encoder.layer.0."): torch.tensor(array)
+        for name, array in narrow_dinov2().items()
+    }
+    layer = torch.nn.TransformerEncoderLayer(64, 1, 256, 0, "gelu", 1e-6, True, norm_first=True)
+    for part in ("weight", "bias"):
+        *roles, out = (given[f"attention.{name}.{part}"] for name in ATTENTION)
+        scale1, scale2 = (
+            given[f"layer_scale{n}.lambda1"].reshape(-1, *[1] * (out.ndim - 1)) for n in (1, 2)
+        )
+        tensors = {
+            f"self_attn.in_proj_{part}": torch.cat(roles),
+            f"self_attn.out_proj.{part}": scale1 * out,
+            f"linear1.{part}": given[f"mlp.fc1.{part}"],
+            f"linear2.{part}": scale2 * given[f"mlp.fc2.{part}"],
+        } | {f"norm{n}.{part}": given[f"norm{n}.{part}"] for n in (1, 2)}
+        layer.load_state_dict(tensors, strict=False)
+    patches = Cutter(prints([1])[0]).spread(4)[1]
+    colour = (torch.tensor(patches)[:, None].expand(-1, 3, -1, -1).float() - 115) / 58
+    projection = (given[f"embeddings.patch_embeddings.projection.{p}"] for p in ("weight", "bias"))
+    tokens = torch.conv2d(colour, *projection, stride=14).flatten(2).mT
+    tokens = torch.cat([given["embeddings.cls_token"].expand(len(patches), 1, 64), tokens], dim=1)
+    tokens = layer(tokens + given["embeddings.position_embeddings"])
+    expected = torch.layer_norm(tokens, [64], eps=1e-6)[:, 1:].mean(1)
+    (found,) = Network(pretrained_weights(str(folder), 1), "cpu").features(patches)
+    np.testing.assert_allclose(found.detach(), expected.detach(), atol=1e-4)
+
+
+def test_hub_weights_give_nearly_the_same_features_in_torch_and_in_8_bit_onnx(extra):
     from ridgevein.liveness.deep.export import to_onnx
     from ridgevein.liveness.deep.tuning import Network
 
-    weights = pretrained_weights(PatchNet().weights)
-    assert weights["layer3.0.conv2.weight"].shape == (256, 256, 3, 3)
+    weights = pretrained_weights(PatchNet().weights, 3)
     patches = np.concatenate([Cutter(image).spread(40)[1][:8] for image in prints(range(2))])
-    network = Network(weights, "cpu")
-    network.learn([patches] * 8, [1e-3] * 8)
-    logits = runtime.patch_logits(np.frombuffer(to_onnx(network.arrays()), np.uint8), patches)
-    np.testing.assert_allclose(logits, network.logits(patches).detach(), atol=1e-4)
-    assert logits[8:].mean() > logits[:8].mean()
+    exact = np.hstack([part.detach() for part in Network(weights, "cpu").features(patches)])
+    rounded = runtime.patch_features(np.frombuffer(to_onnx(weights), np.uint8), patches)
+    assert rounded.shape == (16, 2 * 384)
+    assert (rounded - exact).std(axis=0).mean() < 0.15 * exact.std(axis=0).mean()
 
 
-def test_training_depends_on_the_seed_and_not_on_jobs(extra, folder, monkeypatch):
+def test_tuning_moves_the_classes_apart(extra):
+    from ridgevein.liveness.deep.tuning import Network, tune
+
+    def separation(weights):
+        patches = [Cutter(image).spread(16)[1] for image in prints(range(8, 16))]
+        rows = np.array([Network(weights, "cpu").features(p)[-1].detach().mean(0) for p in patches])
+        spoof, live = rows[LABELS == 0], rows[LABELS == 1]
+        return np.sum((live.mean(0) - spoof.mean(0)) ** 2) / np.sum(live.var(0) + spoof.var(0))
+
+    weights = pretrained_weights(PatchNet().weights, 1)
+    tuned = tune(weights, ListTraining(prints(range(8)), LABELS), lessons=60, casts=0)
+    assert separation(tuned) > 1.5 * separation(weights)
+
+
+def test_training_depends_on_the_seed_and_keeps_less_of_what_few_subjects_teach(
+    extra, folder, monkeypatch
+):
     # So few that the patches are cut in several turns.
-    monkeypatch.setattr("ridgevein.liveness.deep.tuning._BATCHES_HELD", 40)
+    monkeypatch.setattr("ridgevein.liveness.deep.tuning._BATCHES_HELD", 2)
+    stored = []
+    from ridgevein.liveness.deep import export
 
-    def fitted(seed, jobs):
-        training = ListTraining(prints(range(2)), [0, 1], seed=seed)
-        training.jobs = jobs
-        state = PatchNet(weights=str(folder), lessons=1).fit(training)
-        return [network.tobytes() for network in state.values()]
-
-    first = fitted(0, 1)
-    assert first == fitted(0, 2)
-    assert len({*first, *fitted(1, 1)}) == 4
+    convert = export.to_onnx
+    monkeypatch.setattr(export, "to_onnx", lambda w: stored.append(w["0.fc1.weight"]) or convert(w))
+    for seed, subjects in ((0, 12), (0, 12), (1, 12), (0, 8), (0, 7)):
+        descriptor = PatchNet(weights=str(folder), blocks=1, lessons=6, caution=4)
+        descriptor.fit(
+            ListTraining(prints(range(12)), np.arange(12) % 2, np.arange(12) % subjects, seed)
+        )
+    first, again, reseeded, fewer, too_few = (
+        stored - narrow_dinov2()["encoder.layer.0.mlp.fc1.weight"]
+    )
+    np.testing.assert_array_equal(first, again)
+    assert not np.allclose(first, reseeded, atol=1e-6)
+    np.testing.assert_allclose(fewer / (8 / 12), first / (12 / 16), atol=1e-6)
+    assert not too_few.any()
 
 
 def test_moving_a_print_or_scoring_in_threads_changes_nothing(tiny):
@@ -146,12 +209,12 @@ def test_moving_a_print_or_scoring_in_threads_changes_nothing(tiny):
     moved = [Prepared(*(np.pad(plane, ((n, 0), (2 * n, 0))) for plane in planes)) for n in range(8)]
     with ThreadPoolExecutor(4) as pool:
         outputs = list(pool.map(lambda each: descriptor.describe(each, state), moved))
-    np.testing.assert_allclose(outputs, [descriptor.describe(image, state)] * 8, atol=1e-3)
+    np.testing.assert_allclose(outputs, [descriptor.describe(image, state)] * 8, atol=0.05)
 
 
 def test_a_session_lives_as_long_as_its_network(tiny):
-    network, patches = tiny[1]["onnx0"].copy(), np.zeros((1, SIDE, SIDE), np.uint8)
-    assert np.isfinite(runtime.patch_logits(network, patches)).all()
+    network, patches = tiny[1]["onnx"].copy(), np.zeros((1, SIDE, SIDE), np.uint8)
+    assert np.isfinite(runtime.patch_features(network, patches)).all()
     key = id(network)
     assert key in runtime._sessions
     del network
@@ -169,7 +232,7 @@ def _external(model):
     [
         (_external, "another file"),
         (lambda model: setattr(model.graph.node[1], "op_type", "Loop"), "'Loop'"),
-        (lambda model: setattr(model.graph.node[1], "domain", "com.example"), "'Relu'"),
+        (lambda model: setattr(model.graph.node[1], "domain", "com.example"), "'Add'"),
         (lambda model: model.functions.add(name="Relu"), "plain graph"),
         (lambda model: model.Clear(), "cannot be run"),
     ],
@@ -178,9 +241,9 @@ def test_only_plain_networks_are_run(tiny, change, message):
     import onnx
 
     descriptor, state = tiny
-    model = onnx.ModelProto.FromString(state["onnx0"].tobytes())
+    model = onnx.ModelProto.FromString(state["onnx"].tobytes())
     change(model)
-    changed = state | {"onnx0": np.frombuffer(model.SerializeToString(), np.uint8)}
+    changed = state | {"onnx": np.frombuffer(model.SerializeToString(), np.uint8)}
     with pytest.raises(InputError, match=message):
         descriptor.describe(whole(stripes(0, 8)), changed)
 
@@ -188,18 +251,19 @@ def test_only_plain_networks_are_run(tiny, change, message):
 def test_unusable_weights_are_named(folder, tmp_path):
     file, good = tmp_path / "model.safetensors", load_file(folder / "model.safetensors")
     with pytest.raises(InputError, match="not a folder that holds"):
-        pretrained_weights(str(tmp_path))
+        pretrained_weights(str(tmp_path), 1)
     file.write_bytes(b"not safetensors")
-    with pytest.raises(InputError, match="expected a ResNet"):
-        pretrained_weights(str(tmp_path))
+    with pytest.raises(InputError, match="expected a DINOv2"):
+        pretrained_weights(str(tmp_path), 1)
     for arrays, message in (
-        ({"other": np.zeros(1)}, "conv1.weight"),
-        (good | {"layer1.0.conv1.weight": np.zeros((8, 8, 1, 1))}, "another shape"),
-        (good | {"bn1.bias": np.full(8, np.nan)}, "not finite"),
+        ({"other": np.zeros(1)}, "projection.weight"),
+        (good | {"encoder.layer.0.mlp.fc1.weight": np.zeros((8, 8))}, "another shape"),
+        (good | {"encoder.layer.0.norm1.bias": np.full(64, np.nan)}, "not finite"),
+        (narrow_dinov2(48), "multiple of 64"),
     ):
         save_file(arrays, file)
         with pytest.raises(InputError, match=message):
-            pretrained_weights(str(tmp_path))
+            pretrained_weights(str(tmp_path), 1)
 
 
 def test_a_hub_that_fails_suggests_a_folder(extra, monkeypatch):
@@ -208,7 +272,7 @@ def test_a_hub_that_fails_suggests_a_folder(extra, monkeypatch):
 
     monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
     with pytest.raises(InputError, match="set weights to a folder"):
-        pretrained_weights("timm/resnet34.tv_in1k")
+        pretrained_weights("facebook/dinov2-base", 1)
 
 
 def test_missing_extras_say_how_to_install_them(monkeypatch):
@@ -224,7 +288,7 @@ def test_the_shipped_spec_trains_a_model_that_scores_without_torch(extra, folder
         path = tmp_path / "Training/SensorTrain" / ("Spoof", "Live")[n % 2] / f"{n}_1.png"
         path.parent.mkdir(parents=True, exist_ok=True)
         cv2.imwrite(str(path), synthetic_print(0, n, 0, n % 2, SIZE))
-    small = [f"descriptor.0.{key}" for key in (f"weights={folder}", "members=1", "lessons=1")]
+    small = [f"descriptor.0.{key}" for key in (f"weights={folder}", "blocks=1", "lessons=4")]
     overrides = sets(f"dataset.path={tmp_path}", "calibration.folds=2", *small)
     ccp("train", ROOT / "configs/liveness-deep.yaml", *overrides, "--model", tmp_path / "model")
     assert str(folder).encode() not in (tmp_path / "model").read_bytes()

@@ -8,17 +8,14 @@ import cv2
 import numpy as np
 from pydantic import Field
 
-from ridgevein.liveness.perceptron import class_logits, fit_perceptrons
 from ridgevein.liveness.tiles import Statistic, tile_statistics
-from ridgevein.liveness.whitening import fit_whitening, held_out_distance, squared_distances
+from ridgevein.liveness.vote import fit_vote, votes
 from ridgevein.stages import Array, Descriptor, Example, Prepared, State, Training
 
 # However many training images there are, they yield about this many altered views and tiles.
 _VIEWS = 600
 _TILES = 32_000
 _MOST_COPIES = 6
-_LIVE = 1
-_SPOOF_VOTE = (3, -3)  # the logits of a typical spoof tile
 
 
 class TileVote(Descriptor):
@@ -50,26 +47,12 @@ class TileVote(Descriptor):
         rows, owners = np.concatenate(tiles), np.repeat(np.arange(len(tiles)), counts)
         # Classes weigh the same, and so do the images of a class, whatever their area.
         shares = 1 / (counts * np.bincount(labels)[labels])
-        state = fit_perceptrons(rows, labels[owners], shares[owners], self.hidden, training.seed)
-        if self.novelty and labels.max() == _LIVE:
-            live = labels[owners] == _LIVE
-            if usual := held_out_distance(rows[live], training.groups[owners[live]]):
-                model = fit_whitening(rows[live])
-                # Scaled so that the limit lies at distance 1.
-                state["live_axes"] = model["axes"] / (self.novelty * usual) ** 0.5
-                state["live_mean"] = model["mean"]
-        return state
+        parts = rows, labels[owners], shares[owners], training.groups[owners]
+        return fit_vote(*parts, self.hidden, self.novelty, training.seed)
 
     def describe(self, image: Prepared, state: State) -> Array:
         rows, fullness = self._tiles(image)
-        logits = class_logits(rows, state)
-        if "live_mean" in state:
-            # Far from all that it has seen, a perceptron's answer is chance, and may be "live".
-            # A part-filled tile is excused its extra sampling noise.
-            model = {"mean": state["live_mean"], "axes": state["live_axes"]}
-            strange = squared_distances(rows, model) * fullness > 1
-            logits[strange & (logits[:, _LIVE] > _SPOOF_VOTE[_LIVE])] = _SPOOF_VOTE
-        return logits.mean(axis=0)
+        return votes(rows, state, fullness).mean(axis=0)
 
     def _tiles(self, image: Prepared, shift: tuple[int, int] = (0, 0)) -> tuple[Array, Array]:
         found, fullness = tile_statistics(image, self.tile, self.levels, self.zones, shift)

@@ -7,8 +7,9 @@ from ridgevein.liveness.deep.sampling import SIDE, Cutter
 from ridgevein.stages import Array, Grey, Prepared
 
 # The natural logarithms of the largest factors.
-_ZOOM, _GAMMA, _CONTRAST = 0.2, 0.5, 0.3
+_ZOOM, _GAMMA, _CONTRAST = 0.35, 0.5, 0.3
 _BRIGHTNESS = 0.09  # of the grey range
+_NOISE = 2.5  # grey levels, at most
 
 
 def training_patches(image: Prepared, real: int, casts: int, rng: np.random.Generator) -> Array:
@@ -36,9 +37,15 @@ def imitated_cast(patch: Grey, magnification: float, rng: np.random.Generator) -
     smooth = cv2.GaussianBlur(patch.astype("f4"), (0, 0), rng.uniform(0.3, 0.8) * magnification)
     dark, light = np.quantile(patch, (0.02, 0.98))
     if rng.random() < 0.5:
-        dark = 0  # wet materials couple with the glass better than skin does
-    relief = smooth - np.quantile(smooth, rng.uniform(0.3, 0.7))
-    return np.clip(relief * rng.uniform(2, 5) + (dark + light) / 2, dark, light).astype(np.uint8)
+        dark *= rng.uniform(-0.5, 1)  # wet materials couple with the glass better than skin does
+    relief = smooth - np.quantile(smooth, rng.uniform(0.3, 0.8))
+    cast = np.clip(relief * rng.uniform(2, 5) + (dark + light) / 2, dark, light).astype("f4")
+    # The sensor's blur and noise are put back, or their absence would give the imitation away.
+    cast = cv2.GaussianBlur(cast, (0, 0), rng.uniform(0.1, 0.5) * magnification)
+    noise = cv2.GaussianBlur(rng.standard_normal(cast.shape, "f4"), (0, 0), 0.8)
+    unclipped = (cast > 0) & (cast < 254)
+    cast += noise / noise.std() * rng.uniform(0, _NOISE) * unclipped
+    return cast.clip(0, 255).astype(np.uint8)
 
 
 def _retoned(patch: Grey, rng: np.random.Generator) -> Grey:

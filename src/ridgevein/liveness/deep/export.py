@@ -1,26 +1,27 @@
-"""Tuned weights as an ONNX model, with each batch normalisation folded into its convolution."""
+"""A network as an ONNX model whose large products are in 8-bit integers, three times as fast."""
+
+from typing import Any
 
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-from ridgevein.liveness.deep.resnet import NORM_EPSILON, NORM_PARTS, trunk
-from ridgevein.liveness.deep.sampling import CHANNELS, SIDE
+from ridgevein.liveness.deep.transformer import HEAD_WIDTH, NORM_EPSILON, block_count, trunk
 from ridgevein.stages import Array, State
 
-# Old enough for any onnxruntime that the extra allows.
-_OPSET, _IR_VERSION = 17, 8
+_OPSET, _IR_VERSION = 20, 9
+# One bit short of a byte: larger weights overflow the 16-bit sums of processors without VNNI.
+_LARGEST_WEIGHT = 63
 
 
 def to_onnx(weights: State) -> bytes:
-    """A model from `patches`, as `network_input` gives them, to live logits of shape (n, 1)."""
+    """A model from `patches`, as `network_input` gives them, to a row of features for each."""
     graph = _Graph(weights)
-    pooled = graph.node("Flatten", graph.node("GlobalAveragePool", trunk(graph, "patches")))
-    logits = graph.node("Gemm", pooled, weights["head.weight"].T, weights["head.bias"])
+    features = graph.node("Concat", *trunk(graph, "patches", block_count(weights)), axis=1)
     body = helper.make_graph(
         graph.nodes,
         "patch-net",
-        [helper.make_tensor_value_info("patches", TensorProto.FLOAT, ["n", CHANNELS, SIDE, SIDE])],
-        [helper.make_tensor_value_info(logits, TensorProto.FLOAT, ["n", 1])],
+        [helper.make_tensor_value_info("patches", TensorProto.FLOAT, ["n", "tokens", "pixels"])],
+        [helper.make_tensor_value_info(features, TensorProto.FLOAT, ["n", "features"])],
         graph.constants,
     )
     opsets = [helper.make_opsetid("", _OPSET)]
@@ -32,30 +33,55 @@ class _Graph:
 
     def __init__(self, weights: State) -> None:
         self._weights = weights
+        self._tokens, self._width = weights["places"].shape
         self.nodes: list[object] = []
         self.constants: list[object] = []
 
-    def node(self, kind: str, *inputs: str | Array, **attributes: list[int]) -> str:
-        names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
-        output = f"{kind}{len(self.nodes)}"
-        self.nodes.append(helper.make_node(kind, names, [output], **attributes))
-        return output
+    def node(self, kind: str, *inputs: str | Array, **attributes: Any) -> str:
+        return self._outputs(1, kind, *inputs, **attributes)[0]
 
-    def convolve(self, x: str, conv: str, norm: str, stride: int) -> str:
-        gain, bias, mean, variance = (self._weights[f"{norm}.{part}"] for part in NORM_PARTS)
-        gain = gain / np.sqrt(variance + NORM_EPSILON)
-        kernel = self._weights[f"{conv}.weight"] * gain[:, None, None, None]
-        pads = [kernel.shape[-1] // 2] * 4
-        return self.node("Conv", x, kernel, bias - mean * gain, strides=[stride] * 2, pads=pads)
+    def linear(self, x: str, name: str) -> str:
+        matrix = self._weights[f"{name}.weight"].T
+        steps = np.maximum(abs(matrix).max(axis=0), 1e-12) / _LARGEST_WEIGHT
+        levels, step, zero = self._outputs(3, "DynamicQuantizeLinear", x)
+        product = self.node("MatMulInteger", levels, np.rint(matrix / steps).astype(np.int8), zero)
+        product = self.node("Cast", product, to=TensorProto.FLOAT)
+        product = self.node("Mul", product, self.node("Mul", step, steps))
+        return self.node("Add", product, self._weights[f"{name}.bias"])
 
-    def relu(self, x: str) -> str:
-        return self.node("Relu", x)
+    def norm(self, x: str, name: str) -> str:
+        gain, bias = self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
+        return self.node("LayerNormalization", x, gain, bias, epsilon=NORM_EPSILON)
 
-    def add(self, x: str, y: str) -> str:
-        return self.node("Add", x, y)
+    def gelu(self, x: str) -> str:
+        return self.node("Gelu", x)
+
+    def attend(self, x: str) -> str:
+        heads = self.node("Reshape", x, np.array([0, self._tokens, -1, HEAD_WIDTH], np.int64))
+        heads = self.node("Transpose", heads, perm=[0, 2, 1, 3])
+        queries, keys, values = self._outputs(3, "Split", heads, axis=1, num_outputs=3)
+        fits = self.node("MatMul", queries, self.node("Transpose", keys, perm=[0, 1, 3, 2]))
+        shares = self.node("Softmax", self.node("Mul", fits, np.array(HEAD_WIDTH**-0.5, "f4")))
+        seen = self.node("Transpose", self.node("MatMul", shares, values), perm=[0, 2, 1, 3])
+        return self.node("Reshape", seen, np.array([0, self._tokens, self._width], np.int64))
+
+    def add_scaled(self, x: str, change: str, name: str) -> str:
+        return self.node("Add", x, self.node("Mul", change, self._weights[name]))
+
+    def embed(self, x: str) -> str:
+        tokens = self.node("MatMul", x, self._weights["pixels"])
+        return self.node("Add", tokens, self._weights["places"])
 
     def pool(self, x: str) -> str:
-        return self.node("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
+        x = self.node("LayerNormalization", x, np.ones(self._width, "f4"), epsilon=NORM_EPSILON)
+        shares = np.float32(np.arange(self._tokens) > 0) / (self._tokens - 1)
+        return self.node("Flatten", self.node("MatMul", shares[None], x))
+
+    def _outputs(self, count: int, kind: str, *inputs: str | Array, **attributes: Any) -> list[str]:
+        names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
+        outputs = [f"{kind}{len(self.nodes)}.{n}" for n in range(count)]
+        self.nodes.append(helper.make_node(kind, names, outputs, **attributes))
+        return outputs
 
     def _constant(self, values: Array) -> str:
         name = f"constant{len(self.constants)}"

@@ -1,5 +1,6 @@
-"""The deep detector's descriptor: pretrained networks, tuned to judge small aligned patches."""
+"""The deep detector's descriptor: a pretrained network, tuned to judge small aligned patches."""
 
+from functools import partial
 from importlib.util import find_spec
 from typing import Literal
 
@@ -7,53 +8,84 @@ import numpy as np
 from pydantic import Field
 
 from ridgevein.errors import InputError
-from ridgevein.liveness.deep.runtime import patch_logits
+from ridgevein.liveness.deep.augmentation import training_patches
+from ridgevein.liveness.deep.runtime import patch_features
 from ridgevein.liveness.deep.sampling import Cutter
 from ridgevein.liveness.deep.weights import pretrained_weights
-from ridgevein.stages import Array, Descriptor, Prepared, State, Training
+from ridgevein.liveness.vote import fit_vote, votes
+from ridgevein.stages import Array, Descriptor, Example, Prepared, State, Training
+
+# However many training images there are, the perceptrons learn from about this many patches.
+_PATCHES = 18_000
+_MOST_PER_IMAGE = 72
+_FEWEST_SUBJECTS = 8  # to tune on
+_LIVE, _CAST = 1, 2  # kinds of patch, after real spoofs
+_HIDDEN = 64
+# Features are scaled to this mean variance, about thirty times the floor that whitening adds.
+_VARIANCE = 0.1
 
 
 class PatchNet(Descriptor):
-    """The mean over patches of the spoof and live logits."""
+    """The mean over patches of the spoof and live logits, from DINOv2's features."""
 
     name: Literal["patch-net"] = "patch-net"
-    weights: str = Field("timm/resnet18.tv_in1k", min_length=1)
-    """A ResNet-18 or 34: its name on the Hugging Face hub, or a folder with model.safetensors."""
-    members: int = Field(2, ge=1, le=16)
-    """Networks, each trained on one core. They share out the patches of a print."""
-    lessons: int = Field(80, ge=1, le=100_000)
-    """Patches that each network trains on, for each training image."""
-    casts: float = Field(0.15, ge=0, le=0.9)
+    weights: str = Field("facebook/dinov2-small", min_length=1)
+    """A DINOv2: its name on the Hugging Face hub, or a folder with model.safetensors."""
+    blocks: int = Field(8, ge=1, le=24)
+    """How many of its transformer blocks are used."""
+    lessons: int = Field(30, ge=0, le=100_000)
+    """Patches that the network is tuned on, for each training image; 0 leaves it as it came."""
+    caution: float = Field(20, ge=0, le=10_000)
+    """With this many training subjects, half of the change that tuning made is kept."""
+    casts: float = Field(0.25, ge=0, le=0.9)
     """The share of spoof training patches that are imitated from live ones."""
-    patches: int = Field(48, ge=1, le=2000)
+    patches: int = Field(32, ge=1, le=2000)
     """Patches scored in each print, at most."""
+    novelty: float | None = Field(2.0, ge=1, le=1000)
+    """A patch this many times stranger than a new live finger's votes spoof; null for never."""
 
     def fit(self, training: Training) -> State:
         _require("deep", "Training", "torch", "huggingface_hub", "onnx", "onnxruntime")
         if training.labels.max() != 1:
             raise InputError("patch-net tells live prints from spoofs, and needs those two classes")
-        weights = pretrained_weights(self.weights)
+        weights = pretrained_weights(self.weights, self.blocks)
 
         from ridgevein.liveness.deep.export import to_onnx
         from ridgevein.liveness.deep.tuning import tune
 
-        tuned = tune(weights, training, self.members, self.lessons, self.casts)
-        return {f"onnx{n}": np.frombuffer(to_onnx(each), np.uint8) for n, each in enumerate(tuned)}
+        # Tuned on a few people, a network learns them and fails on the next.
+        subjects = len(np.unique(training.groups))
+        if self.lessons and subjects >= _FEWEST_SUBJECTS:
+            tuned = tune(weights, training, self.lessons, self.casts)
+            trust = subjects / (subjects + self.caution)
+            weights = {name: old + trust * (tuned[name] - old) for name, old in weights.items()}
+        network = np.frombuffer(to_onnx(weights), np.uint8)
+        return {"onnx": network} | self._judge(network, training)
 
     def describe(self, image: Prepared, state: State) -> Array:
-        _, patches = Cutter(image).spread(self.patches)
-        networks = self._networks(state)[: len(patches)]
-        logits = [
-            patch_logits(each, patches[n :: len(networks)]) for n, each in enumerate(networks)
-        ]
-        return np.concatenate(logits).mean() * np.array([-0.5, 0.5], np.float32)
-
-    def _networks(self, state: State) -> list[Array]:
         _require("onnx", "Scoring with", "onnx", "onnxruntime")
-        try:
-            return [state[f"onnx{n}"] for n in range(self.members)]
-        except KeyError:
-            raise InputError("the model lacks one of its patch-net networks") from None
+        _, patches = Cutter(image).spread(self.patches)
+        return votes(patch_features(state["onnx"], patches) * state["gain"], state).mean(axis=0)
+
+    def _judge(self, network: Array, training: Training) -> State:
+        """Perceptrons, fitted to the stored network's features so that they expect its rounding."""
+        each = min(-(-_PATCHES // len(training.labels)), _MOST_PER_IMAGE)
+        samples = list(training.map(partial(self._sample, network, each)))
+        rows, kinds = map(np.concatenate, zip(*samples, strict=True))
+        groups = np.repeat(training.groups, [len(part) for part, _ in samples])
+        shares = np.array([1 - self.casts, 1, self.casts])[kinds] / np.bincount(kinds)[kinds]
+        gain = np.sqrt(_VARIANCE / rows.var(axis=0).mean(keepdims=True).clip(1e-12))
+        parts = rows * gain, (kinds == _LIVE).astype(int), shares, groups
+        return {"gain": gain} | fit_vote(*parts, _HIDDEN, self.novelty, training.seed)
+
+    def _sample(self, network: Array, count: int, example: Example) -> tuple[Array, Array]:
+        """Features and kinds: of patches as they are scored, altered ones, and imitated casts."""
+        image, label, rng = example
+        plain = Cutter(image).spread(-(-count // 3))[1]
+        casts = int(np.ceil(count * self.casts)) if label == _LIVE else 0
+        altered = training_patches(image, count - len(plain), casts, rng)
+        rows = patch_features(network, np.concatenate([plain, altered]))
+        return rows, np.repeat([label, _CAST], [count, casts])
 
 
 def _require(extra: str, task: str, *modules: str) -> None:

@@ -10,7 +10,11 @@ from ridgevein.errors import InputError
 from ridgevein.liveness.deep.sampling import network_input
 from ridgevein.stages import Array
 
-_OPERATORS = {"Add", "Conv", "Flatten", "Gemm", "GlobalAveragePool", "MaxPool", "Relu"}
+_OPERATORS = {
+    *("Add", "Mul", "MatMul", "MatMulInteger", "DynamicQuantizeLinear", "Cast"),
+    *("LayerNormalization", "Gelu", "Softmax"),
+    *("Concat", "Flatten", "Reshape", "Split", "Transpose"),
+}
 _BATCH = 8  # activations stay in the processor's cache
 
 # By the identity of the stored bytes, for as long as they live: hashing them would take longer
@@ -19,13 +23,12 @@ _sessions: dict[int, Any] = {}
 _lock = threading.Lock()
 
 
-def patch_logits(network: Array, patches: Array) -> Array:
-    """The log odds that each patch is live. `network` holds the bytes of an ONNX model."""
+def patch_features(network: Array, patches: Array) -> Array:
+    """A row for each patch. `network` holds the bytes of an ONNX model."""
     batches = [network_input(patches[n : n + _BATCH]) for n in range(0, len(patches), _BATCH)]
     try:
         session = _session(network)
-        logits = [session.run(None, {"patches": batch})[0] for batch in batches]
-        return np.concatenate(logits).reshape(len(patches))
+        return np.concatenate([session.run(None, {"patches": batch})[0] for batch in batches])
     except Exception as error:  # onnxruntime's and protobuf's errors share no base
         raise InputError(f"the model's patch-net network cannot be run: {error}") from None
 
@@ -56,13 +59,14 @@ def _require_plain(serialised: bytes) -> None:
 
     model = onnx.ModelProto.FromString(serialised)
     graph, kinds = model.graph, onnx.AttributeProto
+    numbers = kinds.INT, kinds.INTS, kinds.FLOAT
     if model.functions or graph.sparse_initializer:
         raise ValueError("it holds more than a plain graph")
     if any(each.external_data or each.data_location for each in graph.initializer):
         raise ValueError("it refers to data in another file")
     for node in graph.node:
         plain = all(
-            each.type == kinds.INTS and not each.HasField("t") and not each.HasField("g")
+            each.type in numbers and not each.HasField("t") and not each.HasField("g")
             for each in node.attribute
         )
         if node.domain or node.op_type not in _OPERATORS or not plain:

@@ -3,15 +3,14 @@
 import cv2
 import numpy as np
 
+from ridgevein.liveness.deep.transformer import TOKEN
 from ridgevein.liveness.orientation import ANGLES
 from ridgevein.stages import Array, Grey, Prepared
 
-SIDE = 64
-CHANNELS = 3
+SIDE = 5 * TOKEN
 # How far inside the mask a centre lies, as a share of the patch's side: all but its corners fit.
 _DEPTH = 0.6
-_CONTRAST_FLOOR = 3.0  # grey levels; keeps the noise of a flat patch from being blown up
-_NEAR_BLACK = 32
+_MEAN, _DEVIATION = 115, 58  # the grey levels of the photographs that DINOv2 learned from
 
 
 class Cutter:
@@ -20,8 +19,8 @@ class Cutter:
     def __init__(self, image: Prepared) -> None:
         self._orientation, self.scale = image.angles(), image.scale
         self._pixels = np.where(image.mask, image.pixels, np.uint8(image.pixels[image.mask].mean()))
-        # The network's first layers drop three pixels in four each way. Magnifying a 500 dpi
-        # print twofold keeps its finest texture through them. No print is ever shrunk.
+        # A token sums up many pixels. Magnifying a 500 dpi print twofold keeps its finest texture
+        # in view. No print is ever shrunk.
         self.step = min(image.scale / 2, 1)
         depth = cv2.distanceTransform(np.pad(image.mask, 1).view(np.uint8), cv2.DIST_L2, 3)
         self.centres = depth[1:-1, 1:-1] >= min(_DEPTH * SIDE * self.step, 0.7 * depth.max())
@@ -51,8 +50,8 @@ class Cutter:
 
 
 def network_input(patches: Array) -> Array:
-    """Three views of each patch: at unit contrast, as it is, and where it is nearly black."""
-    grey = patches.astype(np.float32)
-    relief = grey - grey.mean(axis=(1, 2), keepdims=True)
-    relief /= relief.std(axis=(1, 2), keepdims=True) + _CONTRAST_FLOOR
-    return np.stack([relief, grey / 64 - 2, 4 * np.maximum(1 - grey / _NEAR_BLACK, 0)], axis=1)
+    """A row of pixels for each token, after an empty one for the class token."""
+    count, across = len(patches), SIDE // TOKEN
+    squares = patches.reshape(count, across, TOKEN, across, TOKEN).swapaxes(2, 3)
+    rows = (squares.reshape(count, across**2, TOKEN**2).astype(np.float32) - _MEAN) / _DEVIATION
+    return np.pad(rows, ((0, 0), (1, 0), (0, 0)))

@@ -1,7 +1,6 @@
-"""Tunes pretrained networks on training patches. The only module that imports torch."""
+"""Tunes a pretrained network on training patches. The only module that imports torch."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 
@@ -11,102 +10,101 @@ from torch.nn import functional
 
 from ridgevein.errors import InputError
 from ridgevein.liveness.deep.augmentation import training_patches
-from ridgevein.liveness.deep.resnet import NORM_EPSILON, NORM_PARTS, trunk
-from ridgevein.liveness.deep.sampling import SIDE, network_input
+from ridgevein.liveness.deep.sampling import network_input
+from ridgevein.liveness.deep.transformer import HEAD_WIDTH, NORM_EPSILON, block_count, trunk
 from ridgevein.stages import Array, Example, State, Training
 
 _PAIRS = 8  # spoof patches in a batch, and live ones
-_RATE = 6e-4
+_RATE, _HEAD_RATE = 5e-5, 3e-3
 _WARM_UP = 0.1  # of the steps
-_WEIGHT_DECAY = 0.05
-_SMOOTHING = 0.05  # keeps a few very sure patches from outvoting the rest
-# Patches are cut for this many batches at once: 130 MB, however many images there are.
-_BATCHES_HELD = 2000
-# Members meet after this many steps, to show progress and to notice an interrupt.
-_STRIDE = 10
-_FEWEST_STRIDES = 3
+_SMOOTHING = 0.05  # keeps the features of easy patches from being pushed ever further apart
+# Patches are cut for this many batches at once: 120 MB, however many images there are.
+_BATCHES_HELD = 1500
 
 
-def tune(
-    weights: State, training: Training, members: int, lessons: int, casts: float
-) -> list[State]:
-    """Each member learns from its own patches on one thread, so `jobs` changes no result."""
-    strides = max(round(lessons * len(training.labels) / (2 * _PAIRS * _STRIDE)), _FEWEST_STRIDES)
-    device = "cuda" if torch.cuda.is_available() else "cpu"
-    batches = _batches(training, strides, members, casts)
-    with _repeatable(), ThreadPoolExecutor(min(training.jobs, members)) as pool:
-        networks = [Network(weights, device) for _ in range(members)]
-        for stride, shares in enumerate(training.progress(batches, strides, "Tuning")):
-            done = (stride + (np.arange(_STRIDE) + 0.5) / _STRIDE) / strides
-            rates = _RATE * np.minimum(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
-            list(pool.map(partial(Network.learn, rates=rates), networks, shares))
-    tuned = [network.arrays() for network in networks]
-    if not all(np.isfinite(array).all() for arrays in tuned for array in arrays.values()):
+def tune(weights: State, training: Training, lessons: int, casts: float) -> State:
+    """On one thread, so that `jobs` changes no result."""
+    steps = -(-lessons * len(training.labels) // (2 * _PAIRS))
+    with _one_thread():
+        network = Network(weights, "cuda" if torch.cuda.is_available() else "cpu")
+        batches = training.progress(_batches(training, steps, casts), steps, "Tuning")
+        for step, patches in enumerate(batches):
+            network.learn(patches, (step + 0.5) / steps)
+    tuned = network.arrays()
+    if not all(np.isfinite(array).all() for array in tuned.values()):
         raise InputError("weights: training from these weights diverged")
     return tuned
 
 
 class Network:
-    """The trunk's operations in torch, a linear head, and their optimiser."""
+    """The trunk's operations in torch, a linear head that serves only to tune it, and AdamW."""
 
     def __init__(self, weights: State, device: str) -> None:
-        self._device, self._learning = device, False
-        self._tensors = {}
-        for name, array in weights.items():
-            layout = torch.channels_last if array.ndim == 4 else torch.contiguous_format
-            tensor = torch.tensor(array, device=device).contiguous(memory_format=layout)
-            self._tensors[name] = tensor.requires_grad_("running" not in name)
-        learned = [tensor for tensor in self._tensors.values() if tensor.requires_grad]
-        self._optimiser = torch.optim.AdamW(learned, weight_decay=_WEIGHT_DECAY, fused=True)
+        self._device, self._blocks = device, block_count(weights)
+        self._tensors = {
+            name: torch.tensor(array, device=device).requires_grad_(
+                name.endswith((".weight", ".bias"))
+            )
+            for name, array in weights.items()
+        }
+        self._head = torch.zeros(weights["places"].shape[1], device=device, requires_grad=True)
+        self._learned = [tensor for tensor in self._tensors.values() if tensor.requires_grad]
+        groups = [{"params": self._learned}, {"params": [self._head]}]
+        self._optimiser = torch.optim.AdamW(groups, fused=True)
 
-    def learn(self, batches: Array, rates: Array) -> None:
-        """One step for each batch, whose first half is spoof."""
-        targets = torch.tensor([_SMOOTHING] * _PAIRS + [1 - _SMOOTHING] * _PAIRS).to(self._device)
-        for patches, rate in zip(batches, rates, strict=True):
-            self._optimiser.param_groups[0]["lr"] = float(rate)
-            logits = self.logits(patches, learning=True)
-            functional.binary_cross_entropy_with_logits(logits, targets).backward()
-            self._optimiser.step()
-            self._optimiser.zero_grad()
-
-    def logits(self, patches: Array, learning: bool = False) -> torch.Tensor:
-        self._learning = learning
-        x = torch.from_numpy(network_input(patches))
-        x = x.to(self._device, memory_format=torch.channels_last)
-        halved = learning and _has_bfloat16(self._device)
+    def learn(self, patches: Array, done: float) -> None:
+        """One step on a batch whose first half is spoof, when this share of the steps is done."""
+        body, head = self._optimiser.param_groups
+        body["lr"] = _RATE * min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
+        head["lr"] = _HEAD_RATE * (1 - done)
+        halved = _has_bfloat16(self._device)
         with torch.autocast(self._device, torch.bfloat16 if halved else None, enabled=halved):
-            x = trunk(self, x)
-        head = self._tensors["head.weight"], self._tensors["head.bias"]
-        return functional.linear(x.float().mean((2, 3)), *head)[:, 0]
+            last = self.features(patches)[-1]
+        # Patches differ little in most features, so each is scaled by its spread in the batch.
+        logits = functional.batch_norm(last.float(), None, None, training=True) @ self._head
+        targets = torch.tensor([_SMOOTHING] * _PAIRS + [1 - _SMOOTHING] * _PAIRS).to(self._device)
+        functional.binary_cross_entropy_with_logits(logits, targets).backward()
+        torch.nn.utils.clip_grad_norm_(self._learned, 1, foreach=True)
+        self._optimiser.step()
+        self._optimiser.zero_grad()
+
+    def features(self, patches: Array) -> list[torch.Tensor]:
+        return trunk(self, torch.from_numpy(network_input(patches)).to(self._device), self._blocks)
 
     def arrays(self) -> State:
         return {name: tensor.detach().cpu().numpy() for name, tensor in self._tensors.items()}
 
-    def convolve(self, x: torch.Tensor, conv: str, norm: str, stride: int) -> torch.Tensor:
-        kernel = self._tensors[f"{conv}.weight"]
-        gain, bias, mean, variance = (self._tensors[f"{norm}.{part}"] for part in NORM_PARTS)
-        x = functional.conv2d(x, kernel, None, stride, kernel.shape[-1] // 2)
-        return functional.batch_norm(
-            x, mean, variance, gain, bias, self._learning, eps=NORM_EPSILON
-        )
+    def linear(self, x: torch.Tensor, name: str) -> torch.Tensor:
+        return functional.linear(x, self._tensors[f"{name}.weight"], self._tensors[f"{name}.bias"])
 
-    def relu(self, x: torch.Tensor) -> torch.Tensor:
-        return x.relu_()
+    def norm(self, x: torch.Tensor, name: str) -> torch.Tensor:
+        gain, bias = self._tensors[f"{name}.weight"], self._tensors[f"{name}.bias"]
+        return functional.layer_norm(x, x.shape[-1:], gain, bias, NORM_EPSILON)
 
-    def add(self, x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
-        return x + y
+    def gelu(self, x: torch.Tensor) -> torch.Tensor:
+        return functional.gelu(x)
+
+    def attend(self, x: torch.Tensor) -> torch.Tensor:
+        queries, keys, values = x.unflatten(2, (3, -1, HEAD_WIDTH)).permute(2, 0, 3, 1, 4)
+        shares = (queries @ keys.mT * HEAD_WIDTH**-0.5).softmax(-1)
+        return (shares @ values).transpose(1, 2).flatten(2)
+
+    def add_scaled(self, x: torch.Tensor, change: torch.Tensor, name: str) -> torch.Tensor:
+        return x + change * self._tensors[name]
+
+    def embed(self, x: torch.Tensor) -> torch.Tensor:
+        with torch.autocast(self._device, enabled=False):  # bfloat16 would blur the finest texture
+            return x @ self._tensors["pixels"] + self._tensors["places"]
 
     def pool(self, x: torch.Tensor) -> torch.Tensor:
-        return functional.max_pool2d(x, 3, 2, 1)
+        return functional.layer_norm(x, x.shape[-1:], eps=NORM_EPSILON)[:, 1:].mean(1)
 
 
-def _batches(training: Training, strides: int, members: int, casts: float) -> Iterator[Array]:
-    """For each stride, patches of shape (members, steps, batch, side, side)."""
-    held = max(_BATCHES_HELD // (members * _STRIDE), 1)
-    for turn, part in enumerate(np.array_split(range(strides), -(-strides // held))):
-        shape = (len(part), members, _STRIDE, _PAIRS)
-        wanted = int(np.prod(shape))
-        spoofs, lives = np.bincount(training.labels)
+def _batches(training: Training, steps: int, casts: float) -> Iterator[Array]:
+    """Spoof patches, then as many live ones. All images of a class weigh the same."""
+    spoofs, lives = np.bincount(training.labels)
+    for turn, part in enumerate(np.array_split(range(steps), -(-steps // _BATCHES_HELD))):
+        wanted = len(part) * _PAIRS
         quotas = wanted * np.array([[(1 - casts) / spoofs, 0], [1 / lives, casts / lives]])
         classes: list[list[Array]] = [[], []]
         found = training.map(partial(_draw, quotas, turn))
@@ -114,20 +112,17 @@ def _batches(training: Training, strides: int, members: int, casts: float) -> It
             classes[label].extend(real)
             classes[0].extend(imitated)
         rng = np.random.default_rng([training.seed, turn])
-        orders = [np.resize(rng.permutation(len(patches)), shape) for patches in classes]
-        for chosen in zip(*orders, strict=True):
-            halves = [
-                np.array([patches[n] for n in order.flat]).reshape(*order.shape, SIDE, SIDE)
-                for patches, order in zip(classes, chosen, strict=True)
-            ]
-            yield np.concatenate(halves, axis=2)
+        orders = [np.resize(rng.permutation(len(each)), (len(part), _PAIRS)) for each in classes]
+        for spoof, live in zip(*orders, strict=True):
+            yield np.array([classes[0][n] for n in spoof] + [classes[1][n] for n in live])
 
 
 def _draw(quotas: Array, turn: int, example: Example) -> list[Array]:
-    """One image's share of real patches and of imitated casts, each rounded at random."""
+    """One image's share of real patches, rounded up, and of imitated casts, rounded at random."""
     rng = np.random.default_rng([int(example.rng.integers(2**63)), turn])
-    real, casts = (quotas[example.label] + rng.random(2)).astype(int)
-    return np.split(training_patches(example.image, real, casts, rng), [real])
+    real, casts = quotas[example.label]
+    counts = int(np.ceil(real)), int(casts + rng.random())
+    return np.split(training_patches(example.image, *counts, rng), counts[:1])
 
 
 def _has_bfloat16(device: str) -> bool:
@@ -136,11 +131,10 @@ def _has_bfloat16(device: str) -> bool:
 
 
 @contextmanager
-def _repeatable() -> Iterator[None]:
+def _one_thread() -> Iterator[None]:
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        with torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True):
-            yield
+        yield
     finally:
         torch.set_num_threads(threads)

@@ -2,35 +2,33 @@
 
 from pathlib import Path
 
+import cv2
 import numpy as np
 from safetensors import SafetensorError, safe_open
 
 from ridgevein.errors import InputError
-from ridgevein.liveness.deep.resnet import NORM_PARTS, trunk
-from ridgevein.liveness.deep.sampling import CHANNELS
+from ridgevein.liveness.deep.sampling import SIDE
+from ridgevein.liveness.deep.transformer import HEAD_WIDTH, TOKEN
 from ridgevein.stages import Array, State
 
 _FILE = "model.safetensors"
 
 
-def pretrained_weights(source: str) -> State:
-    """The trunk's arrays, adapted to `network_input`, and a head of zeros."""
+def pretrained_weights(source: str, blocks: int) -> State:
+    """The arrays of the first blocks, by the names that `trunk` uses, adapted to grey patches."""
     path = _located(source)
     try:
         with safe_open(path, framework="numpy") as file:
-            reader = _Reader(file)
-            width = trunk(reader, 3)
+            weights = _embedding(file)
+            for n in range(blocks):
+                block = _block(file, f"encoder.layer.{n}", weights["places"].shape[1])
+                weights |= {f"{n}.{name}": array for name, array in block.items()}
     except (SafetensorError, OSError, TypeError, ValueError) as error:
         raise InputError(
-            f"weights: {source}: expected a ResNet-18 or 34 with timm's names in {_FILE} ({error})"
+            f"weights: {source}: expected a DINOv2 of at least {blocks} blocks in {_FILE}, "
+            f"with the names that the transformers library gives it ({error})"
         ) from None
-    # Every channel starts with the filters' response to grey.
-    grey = reader.arrays["conv1.weight"].sum(axis=1, keepdims=True)
-    return reader.arrays | {
-        "conv1.weight": np.repeat(grey / 2, CHANNELS, axis=1),
-        "head.weight": np.zeros((1, width), np.float32),
-        "head.bias": np.zeros(1, np.float32),
-    }
+    return weights
 
 
 def _located(source: str) -> Path:
@@ -51,33 +49,50 @@ def _located(source: str) -> Path:
         ) from None
 
 
-class _Reader:
-    """Walks the trunk with channel counts for tensors, reading and checking each layer."""
+def _embedding(file: safe_open) -> State:
+    kernel = _read(file, "embeddings.patch_embeddings.projection.weight", -1, 3, TOKEN, TOKEN)
+    if (width := len(kernel)) % HEAD_WIDTH:
+        raise ValueError(f"its width is not a multiple of {HEAD_WIDTH}")
+    bias = _read(file, "embeddings.patch_embeddings.projection.bias", width)
+    (places,) = _read(file, "embeddings.position_embeddings", 1, -1, width)
+    (first,) = _read(file, "embeddings.cls_token", 1, 1, width)
+    # The places were learned for a larger grid, and are resampled as DINOv2 itself does it.
+    side = round(len(places) ** 0.5)
+    shrink = cv2.resize(
+        np.eye(side, dtype="f4"), (side, SIDE // TOKEN), None, 0, 0, cv2.INTER_CUBIC
+    )
+    return {
+        "pixels": kernel.sum(axis=1).reshape(width, -1).T.copy(),
+        "places": np.vstack([first + places[0], np.kron(shrink, shrink) @ places[1:] + bias]),
+    }
 
-    def __init__(self, file: safe_open) -> None:
-        self._file = file
-        self.arrays: State = {}
 
-    def convolve(self, x: int, conv: str, norm: str, stride: int) -> int:
-        kernel = self._read(f"{conv}.weight")
-        side = 7 if conv == "conv1" else 1 if "downsample" in conv else 3
-        parts = [self._read(f"{norm}.{part}") for part in NORM_PARTS]
-        if kernel.shape[1:] != (x, side, side) or {p.shape for p in parts} != {kernel.shape[:1]}:
-            raise ValueError(f"{conv} has another shape")
-        return len(kernel)
+def _block(file: safe_open, prefix: str, width: int) -> State:
+    def layer(name: str, *shape: int) -> tuple[Array, Array]:
+        weight = _read(file, f"{prefix}.{name}.weight", *shape)
+        return weight, _read(file, f"{prefix}.{name}.bias", shape[0])
 
-    def add(self, x: int, y: int) -> int:
-        if x != y:
-            raise ValueError("a block changes its width")
-        return x
+    roles = [layer(f"attention.attention.{r}", width, width) for r in ("query", "key", "value")]
+    layers = {
+        "norm1": layer("norm1", width),
+        "qkv": tuple(map(np.concatenate, zip(*roles, strict=True))),
+        "out": layer("attention.output.dense", width, width),
+        "norm2": layer("norm2", width),
+        "fc1": layer("mlp.fc1", 4 * width, width),
+        "fc2": layer("mlp.fc2", width, 4 * width),
+    }
+    arrays = {f"scale{n}": _read(file, f"{prefix}.layer_scale{n}.lambda1", width) for n in (1, 2)}
+    for name, (weight, bias) in layers.items():
+        arrays |= {f"{name}.weight": weight, f"{name}.bias": bias}
+    return arrays
 
-    def relu(self, x: int) -> int:
-        return x
 
-    pool = relu
-
-    def _read(self, name: str) -> Array:
-        self.arrays[name] = self._file.get_tensor(name).astype(np.float32)
-        if not np.isfinite(self.arrays[name]).all():
-            raise ValueError(f"{name} is not finite")
-        return self.arrays[name]
+def _read(file: safe_open, name: str, *shape: int) -> Array:
+    """A length of -1 may be any."""
+    array = file.get_tensor(name).astype(np.float32)
+    lengths = zip(shape, array.shape, strict=False)
+    if array.ndim != len(shape) or any(wanted not in (-1, found) for wanted, found in lengths):
+        raise ValueError(f"{name} has another shape")
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} is not finite")
+    return array
