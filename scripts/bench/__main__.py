@@ -10,12 +10,14 @@ import ridgevein.cli  # noqa: F401  (limits library threads, before they load)
 # isort: split
 import cv2
 
-from bench import commands, scale, search, stages
+from bench import batches, commands, scale, search, stages
 from bench.measuring import ROOT
 
 SECTIONS = {
     "prints": stages.prints,
     "veins": stages.veins,
+    "many-prints": batches.many_prints,
+    "many-fingers": batches.many_fingers,
     "classifiers": stages.classifiers,
     "commands": commands.one_at_a_time,
     "livdet": scale.livdet,

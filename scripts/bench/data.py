@@ -1,16 +1,33 @@
-"""Synthetic databases of any size."""
+"""What is timed: synthetic databases of any size, real images where there are some, and models."""
 
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
+from bench.measuring import CONFIGS, DATA, on, program
+from ridgevein import Model, load_model
 from ridgevein.datasets.synthetic import mark_synthetic
 from ridgevein.datasets.synthetic_fingers import synthetic_finger
 from ridgevein.datasets.synthetic_prints import synthetic_print
+from ridgevein.images import find_images
+from ridgevein.liveness.preprocess import PrintPreprocess
 
+BASELINES = ("lpq", "mlpq", "wld", "hig", "pores", "bsif", "lcpd")
+FRANGI_SIGMAS = (1.5, 2, 3, 4)
 _DRAWN = 2000
+_PRINTS = {
+    (208, 1500): "samples/livdet2013/Training/SwipeTrain",
+    (312, 372): "livdet2011/Testing",
+    (640, 480): "samples/livdet2013/Training/ItaldataTrain",
+    (800, 750): "samples/livdet2013/Training/CrossMatchTrain",
+    (1000, 1000): "livdet2015",
+}
+_FINGERS = {"100x300": "fvusm", "320x240": "sdumla", "513x256": "polyu", "672x380": "samples/utfvp"}
 
 
 def _save(path: Path, pixels: np.ndarray) -> None:
@@ -55,3 +72,44 @@ def fingers(root: Path, count: int) -> Path:
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(draw, range(6 * count)))
     return root
+
+
+def print_files(scratch: Path) -> Iterator[tuple[str, list[Path]]]:
+    """A few prints of each sensor's size."""
+    for size, folder in _PRINTS.items():
+        root = DATA / folder if DATA else prints(scratch / str(size), 4, size)
+        yield "{}x{}".format(*size), _some(root, 8 if size == (312, 372) else 3)
+
+
+def finger_files(scratch: Path) -> Iterator[tuple[str, list[Path]]]:
+    if DATA:
+        yield from ((size, _some(DATA / folder, 4)) for size, folder in _FINGERS.items())
+    else:
+        yield "320x240", _some(fingers(scratch / "few", 2), 4)
+
+
+def _some(folder: Path, count: int) -> list[Path]:
+    paths = list(find_images(folder))
+    return paths[:: max(len(paths) // count, 1)][:count]
+
+
+def detectors(scratch: Path) -> dict[str, Model]:
+    """The shipped ones. A network takes as long to score however briefly it was trained."""
+    specs = {"ccp": [], "liveness-fast": ["calibration="]}
+    if find_spec("torch"):
+        specs["liveness-deep"] = ["calibration=", "descriptor.0.lessons=0"]
+    return {name: trained(scratch, name, *overrides) for name, overrides in specs.items()}
+
+
+def trained(scratch: Path, spec: str, *overrides: str) -> Model:
+    root = DATA / "livdet2011" if DATA else prints(scratch / "training", 200)
+    file = scratch / "model"
+    program("ccp", "train", CONFIGS / f"{spec}.yaml", *on(root, *overrides), "--model", file)
+    return load_model(file)
+
+
+def for_sensor(model: Model, frames: list[np.ndarray]) -> Model:
+    """A model that does the work of one trained on the sensor that took these frames."""
+    dpi = PrintPreprocess().resolved(frames).dpi
+    preprocess = model.preprocess.model_copy(update={"dpi": dpi})
+    return replace(model, preprocess=preprocess, image_size=None)

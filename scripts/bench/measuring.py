@@ -5,13 +5,17 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 ROOT = Path(__file__).parents[2]
 CONFIGS = ROOT / "configs"
 DATA = Path(os.environ["RIDGEVEIN_DATA"]) if os.environ.get("RIDGEVEIN_DATA") else None
+
+Timings = Iterator[tuple[str, str, str]]
+"""For each row of a table: its task, its peer, and one cell."""
 
 # A child's peak memory starts from its parent's, so a small process stands between.
 _WATCHER = """
@@ -77,3 +81,12 @@ def beside(ours: float, peer: float) -> str:
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["-"] * len(header), *rows])
+
+
+def pivot(title: str, columns: dict[str, Timings]) -> str:
+    rows = defaultdict(list)
+    for timings in columns.values():
+        for task, peer, cell in timings:
+            rows[task, peer].append(cell)
+    body = table([title, "Against", *columns], [[*key, *cells] for key, cells in rows.items()])
+    return f"{body}\n\nMeasured on {'real' if DATA else 'synthetic'} images."

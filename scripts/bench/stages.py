@@ -1,10 +1,7 @@
 """Each stage from Python, on one core."""
 
-from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 
 import cv2
@@ -20,72 +17,23 @@ from sklearn.svm import SVC
 from support import ListTraining
 
 from bench import data
-from bench.measuring import CONFIGS, DATA, beside, milliseconds, number, on, program, table
-from ridgevein import load_model, read_image
+from bench.measuring import CONFIGS, Timings, beside, milliseconds, number, pivot, table
+from ridgevein import read_image
 from ridgevein.experiment.registry import BUILT_IN, stage_class
 from ridgevein.experiment.specfile import load_spec
-from ridgevein.images import find_images
 from ridgevein.liveness.orientation import ridge_orientation
 from ridgevein.liveness.preprocess import PrintPreprocess
 from ridgevein.liveness.segmentation import fdb_mask, gradient_mask
 from ridgevein.vein.enhancement import frangi
 from ridgevein.vein.region import finger_region
 
-_PRINTS = {
-    (208, 1500): "samples/livdet2013/Training/SwipeTrain",
-    (312, 372): "livdet2011/Testing",
-    (640, 480): "samples/livdet2013/Training/ItaldataTrain",
-    (800, 750): "samples/livdet2013/Training/CrossMatchTrain",
-    (1000, 1000): "livdet2015",
-}
-_FINGERS = {"100x300": "fvusm", "320x240": "sdumla", "513x256": "polyu", "672x380": "samples/utfvp"}
-_BASELINES = ("lpq", "mlpq", "wld", "hig", "pores", "bsif", "lcpd")
 _LBP, _SCIPY = "scikit-image's LBP", "plain SciPy"
-
-Timings = Iterator[tuple[str, str, str]]
-
-
-def _some(folder: Path, count: int) -> list[Path]:
-    paths = list(find_images(folder))
-    return paths[:: max(len(paths) // count, 1)][:count]
-
-
-def _pivot(columns: dict[str, Timings], source: str) -> str:
-    rows = defaultdict(list)
-    for timings in columns.values():
-        for task, peer, cell in timings:
-            rows[task, peer].append(cell)
-    body = table(
-        ["Milliseconds (times faster)", "Against", *columns],
-        [[*key, *cells] for key, cells in rows.items()],
-    )
-    return f"{body}\n\nMeasured on {source} images."
 
 
 def prints(scratch: Path) -> str:
-    training = DATA / "livdet2011" if DATA else data.prints(scratch / "training", 200)
-    # A network takes as long to score however briefly it was trained.
-    specs = {"ccp": [], "liveness-fast": ["calibration="]}
-    if find_spec("torch"):
-        specs["liveness-deep"] = ["calibration=", "descriptor.0.lessons=1"]
-    models = {}
-    for name, overrides in specs.items():
-        program(
-            "ccp",
-            "train",
-            CONFIGS / f"{name}.yaml",
-            *on(training, *overrides),
-            "--model",
-            scratch / name,
-        )
-        models[name] = load_model(scratch / name)
-    columns = {}
-    for size, folder in _PRINTS.items():
-        root = DATA / folder if DATA else data.prints(scratch / str(size), 4, size)
-        columns["{}x{}".format(*size)] = _print_timings(
-            _some(root, 8 if size == (312, 372) else 3), models
-        )
-    return _pivot(columns, "real" if DATA else "synthetic")
+    models = data.detectors(scratch)
+    columns = {size: _print_timings(paths, models) for size, paths in data.print_files(scratch)}
+    return pivot("Milliseconds (times faster)", columns)
 
 
 def _print_timings(paths: list[Path], models: dict) -> Timings:
@@ -118,7 +66,7 @@ def _print_timings(paths: list[Path], models: dict) -> Timings:
     ]
     ours = partial(stage_class("descriptor", "lbp")().describe, state={})
     yield "`lbp`, whole frame", _LBP, beside(milliseconds(ours, unmasked), lbp)
-    for name in _BASELINES:
+    for name in data.BASELINES:
         descriptor = stage_class("descriptor", name)()
         learned = descriptor.fit(ListTraining(images[:2], [0, 1]))
         yield (
@@ -127,28 +75,19 @@ def _print_timings(paths: list[Path], models: dict) -> Timings:
             beside(milliseconds(partial(descriptor.describe, state=learned), images), lbp),
         )
     for name, model in models.items():
-        judge = replace(
-            model,
-            preprocess=model.preprocess.model_copy(update={"dpi": preprocess.dpi}),
-            image_size=None,
-        ).judge
+        judge = data.for_sensor(model, frames).judge
         yield f"file to decision, `{name}.yaml`", _LBP, beside(milliseconds(judge, paths), lbp)
 
 
 def veins(scratch: Path) -> str:
-    folders = (
-        {size: DATA / name for size, name in _FINGERS.items()}
-        if DATA
-        else {"320x240": data.fingers(scratch, 2)}
-    )
-    columns = {size: _vein_timings(_some(folder, 4)) for size, folder in folders.items()}
-    return _pivot(columns, "real" if DATA else "synthetic")
+    columns = {size: _vein_timings(paths) for size, paths in data.finger_files(scratch)}
+    return pivot("Milliseconds (times faster)", columns)
 
 
 def _vein_timings(paths: list[Path]) -> Timings:
     frames = [read_image(path) for path in paths]
     regions = [finger_region(frame) for frame in frames]
-    sigmas, peer = (1.5, 2, 3, 4), "scikit-image's Frangi"
+    sigmas, peer = data.FRANGI_SIGMAS, "scikit-image's Frangi"
     theirs = milliseconds(partial(skimage.filters.frangi, sigmas=sigmas), frames)
     yield "decoding", "", number(milliseconds(read_image, paths))
     yield peer, "", number(theirs)
@@ -230,6 +169,7 @@ def classifiers(scratch: Path) -> str:
         ]
         for name, peer in peers.items()
     ]
+    rows.append(["", "", "bound: their matrix product", number(milliseconds(train.dot, [test.T]))])
     return table(
         [
             "Fit 2,000 and score 2,000 vectors of 512",
