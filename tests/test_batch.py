@@ -215,3 +215,35 @@ def test_a_batch_that_only_bad_input_stopped_exits_with_2(print_spec, tmp_path):
     assert "needs at least" in refused(
         ridgevein, "run", print_spec, "--out", tmp_path, "--set", "threshold.apcer=1e-4"
     )
+
+
+def test_a_model_is_refused_once_its_plugin_behaves_otherwise(
+    print_spec, prints, tmp_path, monkeypatch
+):
+    (info := tmp_path / "site/shades-1.dist-info").mkdir(parents=True)
+    (info / "METADATA").write_text("Name: shades\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[ridgevein.descriptors]\ngreys = shades:Greys\n")
+    monkeypatch.syspath_prepend(info.parent)
+
+    def install(source):
+        (info.parent / "shades.py").write_text(source.replace("BINS", "8"))
+        sys.modules.pop("shades", None)
+
+    install(PLUGIN)
+    ccp("train", print_spec, "--model", tmp_path / "m", *sets("descriptor=greys"))
+    predict = ["predict", tmp_path / "m", min(prints.rglob("*.png"))]
+    before = rows(ccp(*predict))
+    install(f"# A comment changes nothing.\n{PLUGIN}")
+    assert rows(ccp(*predict)) == before
+    install(PLUGIN.replace("(0, 256)", "(0, 1000)"))
+    assert "the plug-in greys no longer gives" in refused(ccp, *predict)
+
+
+def test_a_class_among_precomputed_features_is_refused_under_any_name(print_spec, prints, tmp_path):
+    images = enumerate(prints.rglob("*.png"))
+    lines = [f"{path},{n},7,{int('Live' in path.parts)}" for n, path in images]
+    (path := tmp_path / "f.csv").write_text("\n".join(["path,a,constant,target", *lines]))
+    given = sets("descriptor=precomputed", f"descriptor.path={path}")
+    assert "feature 3 is the class itself" in refused(
+        ccp, "eval", print_spec, "--out", tmp_path / "out", *given
+    )

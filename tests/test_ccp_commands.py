@@ -154,6 +154,10 @@ def test_refused_and_duplicate_images_are_accounted_for(print_spec, copy, tmp_pa
 def test_a_model_brings_its_own_method(print_spec, prints, model, tmp_path):
     given = ["--model", model, "--out", tmp_path / "out"]
     ccp("eval", write_spec(tmp_path, "livdet", prints), *given)
+    ccp("eval", write_spec(tmp_path, "livdet", prints, descriptor="ccp"), *given)
+    assert "classifier.name is logistic" in refused(
+        ccp, "eval", print_spec, *given, *sets("classifier=logistic")
+    )
     assert "descriptor.bits is 5, but the model was trained with 4" in refused(
         ccp, "eval", print_spec, *given, *sets("descriptor.bits=5")
     )

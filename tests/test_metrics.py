@@ -221,3 +221,29 @@ def test_self_comparisons_and_a_development_file_of_another_task_are_refused(tmp
     )
     pairs.write_text(pairs.read_text() + "\np0,0,p0,0,9")
     assert "line 6: an image is compared with itself" in refused(ridgevein, "metrics", pairs)
+
+
+def test_no_interval_claims_certainty_where_every_subject_fares_alike():
+    subject = np.arange(160) // 8
+    live = np.arange(160) % 2 == 1
+    accepted = live & (np.arange(160) % 8 != 1)
+    table = pd.DataFrame(
+        {"path": "", "is_bonafide": live, "attack_type": "", "score": 1.0 * accepted}
+    )
+    bootstrap = Bootstrap("subject", list(map(str, range(20))), subject)
+    intervals = liveness_summary(table, accepted, bootstrap).metrics["intervals"]
+    bound = 1 - 0.05 ** (1 / 20)
+    assert intervals["apcer"] == pytest.approx([0, bound])
+    assert intervals["npcer"] == pytest.approx([0.25 - bound, 0.25 + bound])
+
+
+def test_a_class_without_errors_still_widens_the_interval_of_ace():
+    subject = np.r_[np.arange(200) // 2, [100] * 50, [101] * 50]
+    live = subject < 100
+    accepted = live & (subject > 4)
+    table = pd.DataFrame(
+        {"path": "", "is_bonafide": live, "attack_type": "", "score": 1.0 * accepted}
+    )
+    bootstrap = Bootstrap("finger", list(map(str, range(102))), subject)
+    intervals = liveness_summary(table, accepted, bootstrap).metrics["intervals"]
+    assert intervals["ace"][1] > intervals["apcer"][1] / 2 > 0.38

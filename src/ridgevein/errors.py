@@ -26,3 +26,10 @@ def listing(items: Iterable[object], most: int = 8) -> str:
     names = [str(item) for item in items]
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more
+
+
+def installing(extra: str) -> str:
+    return (
+        f'install the extra `{extra}`, with pip install ".[{extra}]" in a checkout '
+        f'or pip install "WHEEL_FILE[{extra}]"'
+    )

@@ -35,18 +35,13 @@ class PrintFeatures(TransformerMixin, BaseEstimator):
         seed: int = 0,
         n_jobs: int | None = None,
     ) -> None:
-        self.descriptor, self.preprocess, self.seed, self.n_jobs = (
-            descriptor,
-            preprocess,
-            seed,
-            n_jobs,
-        )
+        self.descriptor, self.preprocess = descriptor, preprocess
+        self.seed, self.n_jobs = seed, n_jobs
 
     def fit(self, X: Images, y: Any = None, groups: Any = None) -> Self:
         self.spec_ = _spec(self)
-        if len(set(() if y is None else y)) < 2 and any(
-            part.learns for part in self.spec_.descriptor
-        ):
+        learns = any(part.learns for part in self.spec_.descriptor)
+        if learns and (y is None or len(set(y)) < 2):
             raise InputError("this descriptor learns from labels of at least two classes")
         labels = np.unique(np.zeros(len(X)) if y is None else y, return_inverse=True)[1]
         with Workers(self.n_jobs) as workers:
@@ -85,12 +80,8 @@ class LivenessDetector(ClassifierMixin, BaseEstimator):
         n_jobs: int | None = None,
     ) -> None:
         self.descriptor, self.classifier, self.preprocess = descriptor, classifier, preprocess
-        self.calibration, self.threshold, self.seed, self.n_jobs = (
-            calibration,
-            threshold,
-            seed,
-            n_jobs,
-        )
+        self.calibration, self.threshold = calibration, threshold
+        self.seed, self.n_jobs = seed, n_jobs
 
     def fit(self, X: Images, y: Any, groups: Any = None) -> Self:
         """`groups` names each image's subject, which calibration and operating points need."""

@@ -36,10 +36,9 @@ def require_writable(path: Path, folder: bool = False) -> None:
     if path.exists() and path.is_dir() != folder:
         raise InputError(f"{path}: expected a {'folder' if folder else 'file'} to write to")
     nearest = next(place for place in (path, *path.absolute().parents) if place.exists())
+    home = nearest.parent if nearest == path and not folder else nearest
     try:
-        tempfile.TemporaryFile(
-            dir=nearest.parent if nearest == path and not folder else nearest
-        ).close()
+        tempfile.TemporaryFile(dir=home).close()
     except OSError as error:
         raise InputError(f"{path}: cannot be written ({error.strerror})") from None
 

@@ -188,17 +188,17 @@ def test_training_depends_on_the_seed_and_keeps_less_of_what_few_subjects_teach(
 
     convert = export.to_onnx
     monkeypatch.setattr(export, "to_onnx", lambda w: stored.append(w["0.fc1.weight"]) or convert(w))
-    for seed, subjects in ((0, 12), (0, 12), (1, 12), (0, 8), (0, 7)):
-        descriptor = PatchNet(weights=str(folder), blocks=1, lessons=6, caution=4)
+    for seed, subjects in ((0, 16), (0, 16), (1, 16), (0, 10), (0, 4)):
+        descriptor = PatchNet(weights=str(folder), blocks=1, lessons=4, caution=4)
         descriptor.fit(
-            ListTraining(prints(range(12)), np.arange(12) % 2, np.arange(12) % subjects, seed)
+            ListTraining(prints(range(16)), np.arange(16) % 2, np.arange(16) % subjects, seed)
         )
     first, again, reseeded, fewer, too_few = (
         stored - narrow_dinov2()["encoder.layer.0.mlp.fc1.weight"]
     )
     np.testing.assert_array_equal(first, again)
     assert not np.allclose(first, reseeded, atol=1e-6)
-    np.testing.assert_allclose(fewer / (8 / 12), first / (12 / 16), atol=1e-6)
+    np.testing.assert_allclose(fewer / (0.5 * 10 / 14), first / (16 / 20), atol=1e-6)
     assert not too_few.any()
 
 

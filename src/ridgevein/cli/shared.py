@@ -202,11 +202,8 @@ def list_methods(
     from ridgevein.experiment import catalogue
     from ridgevein.report.text import catalogue_text
 
-    found = (
-        catalogue.spec_schema()
-        if schema
-        else catalogue.keys_of(name)
-        if name
-        else catalogue.names()
-    )
+    if schema:
+        found = catalogue.spec_schema()
+    else:
+        found = catalogue.keys_of(name) if name else catalogue.names()
     show(as_json or schema, found, lambda: catalogue_text(found))

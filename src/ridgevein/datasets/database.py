@@ -69,9 +69,8 @@ def read_database(dataset: Dataset, of_veins: bool = False) -> Database:
         if not any(map(dataset.model_copy(update={"exclude": [pattern]}).excludes, excluded)):
             log.warning("dataset.exclude: '%s' matches no image in %s", pattern, dataset.path)
     official = _official_counts(dataset.layout, samples)
-    counts = Counter(f"{sample.split} {sample.label}" for sample in samples) + Counter(
-        all=len(samples)
-    )
+    counts = Counter(f"{sample.split} {sample.label}" for sample in samples)
+    counts["all"] = len(samples)
     if synthetic.is_synthetic(samples[0].path):
         scope = SYNTHETIC
     elif excluded or (dataset.layout == "livdet" and len(samples) < _SMALLEST_LIVDET):

@@ -26,7 +26,7 @@ class Data:
         self.key = data_key(spec)
         of_veins, *datasets = self.key
         self.databases = [read_database(each, of_veins) for each in datasets if each]
-        self._places = [each.path for each in datasets if each]
+        self._place = datasets[0].path
         self.samples = [sample for database in self.databases for sample in database.samples]
         paths, names = [s.path for s in self.samples], [s.name for s in self.samples]
         self.store = ImageStore(paths, workers, spec.dataset.bit_depth, names, tolerant)
@@ -71,7 +71,7 @@ class Data:
         return {
             "title": " to ".join(each.title for each in self.databases),
             "scope": scopes[0] if len(set(scopes)) == 1 else " and ".join(scopes),
-            "folder": " and ".join(each.name for each in self._places if each),
+            "folder": self._place.name if self._place else "",
             "digest": self.digest(),
             "images": len(samples),
             "subjects": len(subjects[TRAIN] | subjects[TEST]),

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ridgevein.errors import InputError, NoFinger
+from ridgevein.errors import InputError, NoFinger, listing
+from ridgevein.experiment.plugin_check import changed_plugins, trial_record
 from ridgevein.experiment.spec import Spec, checked, portable
 from ridgevein.images import Source, grey_pixels
 from ridgevein.modelfile import read_model, write_model
@@ -115,7 +116,8 @@ class Model:
             "calibration": self.calibration,
             "image_size": self.image_size,
         }
-        write_model(Path(path), record, self.arrays())
+        trial = {f"trial.{key}": array for key, array in trial_record(self).items()}
+        write_model(Path(path), record, self.arrays() | trial)
 
     def arrays(self) -> State:
         states = {f"descriptor{n}": state for n, state in enumerate(self.descriptor_states)}
@@ -140,7 +142,7 @@ def load_model(path: Path | str) -> Model:
 
     try:
         spec = checked(Spec, record["spec"], path)
-        return Model(
+        model = Model(
             spec,
             checked(type(spec.preprocess), record["preprocess"], path),
             [state(f"descriptor{n}") for n in range(len(spec.descriptor))],
@@ -152,3 +154,9 @@ def load_model(path: Path | str) -> Model:
         )
     except (KeyError, TypeError):
         raise InputError(f"{path}: not a liveness model") from None
+    if changed := changed_plugins(model, state("trial")):
+        raise InputError(
+            f"{path}: the plug-in {listing(changed)} no longer gives what it gave in training; "
+            "install the version that trained this model, or train again"
+        )
+    return model

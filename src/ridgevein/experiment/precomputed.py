@@ -14,6 +14,7 @@ from ridgevein.stages import Array, Descriptor, Prepared, State
 SUFFIXES = (".csv", ".npz", ".mat")
 # A label among the features would give a perfect, and false, result.
 _NOT_FEATURES = [*MANIFEST_COLUMNS, "class", "is_bonafide", "attack_type"]
+_ENOUGH_TO_TELL = 10  # images, after the first of each class
 
 
 class Precomputed(Descriptor):
@@ -40,6 +41,18 @@ class Precomputed(Descriptor):
         if missing := [name for name in names if name not in row_of]:
             raise InputError(f"{self.path}: no row for {len(missing)} image(s): {listing(missing)}")
         return features[[row_of[name] for name in names]]
+
+    def require_no_labels(self, features: Array, labels: Array) -> None:
+        """Refuse a column, under any name, that has one value in each class and none twice."""
+        _, first, places = np.unique(labels, return_index=True, return_inverse=True)
+        if len(labels) - len(first) < _ENOUGH_TO_TELL:
+            return
+        for column in np.flatnonzero((features == features[first][places]).all(axis=0)):
+            if len(np.unique(features[first, column])) == len(first):
+                raise InputError(
+                    f"{self.path}: feature {column + 1} is the class itself, "
+                    "which would give a perfect and false result; remove that column"
+                )
 
 
 def _require_known_format(path: Path) -> None:

@@ -63,7 +63,8 @@ def stage_class(kind: str, name: str) -> type[Settings]:
         return resolve_name(f"ridgevein.{BUILT_IN[kind][name]}")
     known = locations(kind)
     if name not in known:
-        raise InputError(f"{unknown(kind, name, known)}; one of your own needs an entry point")
+        hint = "a plug-in needs its package installed, with an entry point"
+        raise InputError(f"{unknown(kind, name, known)}; {hint}")
     try:
         return resolve_name(known[name])
     except Exception as error:  # another package's code may fail in any way

@@ -95,9 +95,10 @@ def spec_for_model(keys: dict[str, Any], model: Model, source: Path) -> Spec:
     names, trained_names = (
         "+".join(part.name for part in each.descriptor) for each in (spec, model.spec)
     )
-    asked = {"descriptor": names} | flattened(
-        portable({key: spec.filled_in()[key] for key in METHOD_KEYS})
-    )
+    stated = spec.model_dump(mode="json", include=set(METHOD_KEYS), exclude_unset=True)
+    if len(spec.descriptor) == 1:
+        stated["descriptor"] = stated["descriptor"][0]
+    asked = {"descriptor": names} | flattened(portable(stated))
     had = {"descriptor": trained_names} | flattened(method)
     settled = flattened({"preprocess": model.preprocess.model_dump(mode="json")})
     for key, value in asked.items():

@@ -8,6 +8,7 @@ from ridgevein.errors import InputError
 from ridgevein.experiment.features import Features
 from ridgevein.experiment.folds import DEFAULT_FOLDS, grouped_folds, most_folds, shot_folds
 from ridgevein.experiment.model import Model, live_margin
+from ridgevein.experiment.precomputed import Precomputed
 from ridgevein.experiment.spec import Spec, Threshold
 from ridgevein.experiment.store import ImageStore, TrainingImages
 from ridgevein.metrics.curve import threshold_for_fnr, threshold_for_fpr
@@ -24,6 +25,10 @@ def training_images(
 
 def fit_method(spec: Spec, training: TrainingImages, features: Features) -> Model:
     """The descriptors and the classifier; not yet the operating point."""
+    for part in spec.descriptor:
+        if isinstance(part, Precomputed):
+            given, _ = features.describe(training.view, [part], [{}], training.indices)
+            part.require_no_labels(given, training.labels)
     states = [features.fit(descriptor, training) for descriptor in spec.descriptor]
     vectors, rows = features.describe_with_copies(
         training.view, spec.descriptor, states, training.indices
@@ -36,10 +41,8 @@ def fit_detector(spec: Spec, training: TrainingImages, features: Features) -> Mo
     """A liveness model. Labels are 0 for spoof and 1 for live."""
     calibration, threshold = (1.0, 0.0), spec.threshold.value
     if needs_folds(spec):
-        live, wanted = (
-            training.labels == 1,
-            spec.calibration.folds if spec.calibration else DEFAULT_FOLDS,
-        )
+        live = training.labels == 1
+        wanted = spec.calibration.folds if spec.calibration else DEFAULT_FOLDS
         _require_support(spec.threshold, live.sum(), (~live).sum())
         count = most_folds(training.labels, training.groups, wanted)
         folds = grouped_folds(training.labels, training.groups, count, spec.seed)
@@ -91,9 +94,8 @@ def _require_support(wanted: Threshold, positives: int, negatives: int) -> None:
     for key, count in (("bpcer", positives), ("apcer", negatives), ("fpr", negatives)):
         if (rate := getattr(wanted, key)) and count * rate < 1 - 1e-9:
             raise InputError(
-                f"threshold.{key} = {rate:g} needs at least {np.ceil(1 / rate):,.0f} "
-                "training scores "
-                f"of its class, and there are {count:,}; ask for a higher rate"
+                f"threshold.{key} = {rate:g} needs at least {np.ceil(1 / rate):,.0f} training "
+                f"scores of its class, and there are {count:,}; ask for a higher rate"
             )
 
 

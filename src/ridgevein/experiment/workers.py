@@ -1,6 +1,7 @@
 """The only place that starts workers."""
 
 import itertools
+import logging
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -11,12 +12,14 @@ from typing import Any, Self, TypeVar
 import cv2
 from threadpoolctl import threadpool_limits
 
-from ridgevein.errors import InputError
+from ridgevein.errors import InputError, installing
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _CHUNK = 8
+
+log = logging.getLogger(__name__)
 
 # A `fit` that has seen enough images may stop reading.
 warnings.filterwarnings("ignore", r"\d+ tasks (have been|which were)", module="joblib")
@@ -86,9 +89,11 @@ class Workers:
         try:
             from distributed import Client
         except ImportError:
-            raise InputError('--scheduler needs Dask: pip install ".[cluster]"') from None
+            raise InputError(f"--scheduler needs Dask: {installing('cluster')}") from None
         try:
             client = self._stack.enter_context(Client(address, timeout=10))
+            if not client.nthreads():
+                log.info("Waiting up to 10 minutes for a worker to join %s", address)
             client.wait_for_workers(1, timeout=600)
         except (OSError, ValueError) as error:
             raise InputError(f"--scheduler {address}: {error}") from None

@@ -107,9 +107,8 @@ def _half_resolution_filters(rows: int, columns: int) -> tuple[Array, Array]:
     # The floor keeps every product clear of denormal numbers, which are slow.
     alignment = np.maximum(abs(np.cos(np.arctan2(wy, wx) - directions[:, None, None])), 0.25)
     filters = np.sqrt(passed / (passed + stopped)) * alignment**_HILBERT_ORDER
-    return filters[0::2] + 1j * filters[1::2], 1 / (
-        np.cos(wx / 2) * np.cos(wy / 2) * rows * columns
-    )
+    unblur = 1 / (np.cos(wx / 2) * np.cos(wy / 2) * rows * columns)
+    return filters[0::2] + 1j * filters[1::2], unblur
 
 
 @compiled

@@ -68,7 +68,7 @@ class Bootstrap:
         return other
 
     def interval(self, resampled: Array, among: Array | None = None) -> list[float]:
-        """With no error at all, the bound is the rule of three over the units involved."""
+        """If all resamples agree, as with no errors, the rule of three over the units widens it."""
         rows = slice(None) if among is None else among
         involved = np.zeros(len(self._names), bool)
         involved[self._first[rows]] = involved[self._second[rows]] = True
@@ -76,7 +76,7 @@ class Bootstrap:
             return [0.0, 1.0]
         low, high = np.nanpercentile(resampled, [2.5, 97.5]).tolist()
         bound = float(1 - 0.05 ** (1 / involved.sum()))
-        return [0.0, bound] if high == 0 else [1 - bound, 1.0] if low == 1 else [low, high]
+        return [max(low - bound, 0.0), min(high + bound, 1.0)] if low == high else [low, high]
 
     def _counts(self, bins: Array, size: int, rows: Array) -> Array:
         first, second, bins = self._first[rows], self._second[rows], bins.astype(np.int32)

@@ -48,12 +48,22 @@ def liveness_summary(table: pd.DataFrame, accepted: Array | None, bootstrap: Boo
             "npcer": bootstrap.interval(1 - resampled["tpr"], live),
             "ace": bootstrap.interval((resampled["fpr"] + 1 - resampled["tpr"]) / 2),
         }
+        metrics["intervals"]["ace"] = widened_ace_interval(metrics)
         curves |= paired_record(bootstrap, "accuracy", resampled["accuracy"])
     curves["worst"] = [
         {"images": [row.path], "positive": bool(row.is_bonafide), "score": row.score}
         for row in table.iloc[worst_rows(scores, live, accepted)].itertuples()
     ]
     return Summary(metrics, curves)
+
+
+def widened_ace_interval(metrics: dict[str, Any]) -> list[float]:
+    """Resampling sees no doubt in a class without errors, so both classes' own bounds are added."""
+    (low, high), keys = metrics["intervals"]["ace"], ("apcer", "npcer")
+    if all(metrics[key] for key in keys):
+        return [low, high]
+    reach = np.hypot(*(metrics["intervals"][key][1] - metrics[key] for key in keys)) / 2
+    return [low, max(high, metrics["ace"] + float(reach))]
 
 
 def attack_rates(accepted: Array, live: Array) -> dict[str, float | None]:

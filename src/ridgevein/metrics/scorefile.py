@@ -69,10 +69,8 @@ def _read(path: Path, distances: bool) -> tuple[pd.DataFrame, Array]:
                 f"{path}, line {line}: {name} is '{table[name][line]}'; expected {expected}"
             )
     if "is_bonafide" in table:
-        positive, kinds = (
-            table.is_bonafide.str.lower().map(_TRUTH).to_numpy(bool),
-            ("live", "spoof"),
-        )
+        positive = table.is_bonafide.str.lower().map(_TRUTH).to_numpy(bool)
+        kinds = "live", "spoof"
     else:
         _, (probes, references) = shared_codes(*(table[name] for name in _IDS))
         positive, kinds = probes == references, ("genuine", "impostor")

@@ -79,7 +79,7 @@ class Table:
 
 
 def as_text(tables: Sequence[Table]) -> str:
-    blocks = []
+    blocks, said = [], set()
     for table in (table for table in tables if table.brief):
         lines = table.lines()
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
@@ -91,17 +91,9 @@ def as_text(tables: Sequence[Table]) -> str:
             ).rstrip()
             for row in lines
         ]
-        blocks.append(
-            "\n".join(
-                [
-                    table.title,
-                    "",
-                    *body,
-                    *([""] if table.notes else []),
-                    *map(wrapped, table.notes),
-                ]
-            )
-        )
+        notes = [wrapped(note) for note in table.notes if note not in said]
+        said.update(table.notes)
+        blocks.append("\n".join([table.title, "", *body, "", *notes]).rstrip())
     return "\n\n".join(blocks)
 
 

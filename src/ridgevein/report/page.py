@@ -10,6 +10,7 @@ from typing import Any
 import jinja2
 from PIL import Image
 
+from ridgevein.errors import InputError
 from ridgevein.experiment.runfolder import Run, claimed, find_runs
 from ridgevein.files import atomic, write_text
 from ridgevein.images import read_image
@@ -93,12 +94,12 @@ def _thumbnails(run: Run, names: list[str]) -> list[str]:
         return []
     root = Path(protocol.get("path") or dataset["path"])
     root = root.parent if dataset["layout"] == "manifest" else root
+    if not root.is_dir():
+        raise InputError(f"{root}: no such folder; correct the path in {run.folder / 'spec.yaml'}")
     sources = []
     for name in names if protocol["name"] == "all-pairs" else names[:1]:
-        image, encoded = (
-            Image.fromarray(read_image(root / name, dataset["bit_depth"])),
-            io.BytesIO(),
-        )
+        image = Image.fromarray(read_image(root / name, dataset["bit_depth"]))
+        encoded = io.BytesIO()
         image.thumbnail(_THUMBNAIL)
         image.save(encoded, "JPEG")
         sources.append(_inline(encoded, "image/jpeg"))

@@ -99,10 +99,8 @@ def _draw_print(figure: Figure, model: Model, pixels: Grey, image: Prepared) -> 
 
 def contact_sheet(spec: Spec, out: Path) -> None:
     """Every stage, for images spread evenly over a database."""
-    preprocess, samples = (
-        cast(VeinPreprocess, spec.preprocess),
-        read_database(spec.dataset, True).samples,
-    )
+    preprocess = cast(VeinPreprocess, spec.preprocess)
+    samples = read_database(spec.dataset, of_veins=True).samples
     require_picture_path(out, *(sample.path for sample in samples))
     chosen = np.unique(np.linspace(0, len(samples) - 1, _SHEET_ROWS).astype(int))
     with _drawing(out, 16, 1.15 * len(chosen)) as figure:

@@ -41,10 +41,8 @@ def data_note(name: str, run: Run) -> str:
 
 
 def resampling_note(intervals: dict[str, Any]) -> str:
-    return (
-        f"Intervals resample {intervals['count']:,} "
-        f"{intervals['unit']}{'s' * (intervals['count'] != 1)}."
-    )
+    count, unit = intervals["count"], intervals["unit"]
+    return f"Intervals resample {count:,} {unit}{'s' * (count != 1)}."
 
 
 def _main(grid: Grid, costs: bool) -> Table:
@@ -55,9 +53,8 @@ def _main(grid: Grid, costs: bool) -> Table:
     columns: dict[str, list[Cell]] = {}
     ours, quoted_only = [], {}
     for data, measure in itertools.product(grid.data, kind.main):
-        parts = [data] * (len(grid.data) > 1 or len(kind.main) == 1) + [measure.label] * (
-            len(kind.main) > 1
-        )
+        parts = [data] if len(grid.data) > 1 or len(kind.main) == 1 else []
+        parts += [measure.label] if len(kind.main) > 1 else []
         name, example = " ".join(parts), grid.example(data)
         rates = [rate_of(grid.cell(method, data), measure, kind.decimals) for method in methods]
         columns[name] = list(rates)
@@ -173,22 +170,14 @@ def _comparisons(grid: Grid) -> Iterator[Table]:
         for (*_, first), (*_, second) in itertools.combinations(ranked, 2):
             gap = paired_difference(column[first], column[second], kind.headline, kind.decimals)
             if gap and gap.low is not None and gap.high is not None:
-                every.append(
-                    [
-                        data,
-                        first,
-                        second,
-                        gap,
-                        "yes" if gap.low * gap.high > 0 else "not significantly",
-                    ]
-                )
+                differ = "yes" if gap.low * gap.high > 0 else "not significantly"
+                every.append([data, first, second, gap, differ])
                 leading += every[-1:] if first == ranked[0][2] else []
     header = ["Data", "Method", "Against", "Difference", "Differ"]
     title = f"{kind.title}: paired differences in {kind.headline.label}, percentage points"
     notes = [
-        "Two methods differ if the 95% interval of their difference, "
-        "over the same resampled subjects "
-        "or fingers, leaves out zero. No allowance is made for the number of comparisons.",
+        "Two methods differ if the 95% interval of their difference, over the same resampled "
+        "subjects or fingers, leaves out zero. No allowance is made for the number of comparisons.",
         *_notes(grid)[: len(grid.data)],
     ]
     yield Table("comparisons-with-best", title, header, leading, notes, brief=False)

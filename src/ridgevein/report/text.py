@@ -157,11 +157,9 @@ def learned_comparisons(model: Model) -> list[dict[str, Any]]:
 def training_text(record: dict[str, Any]) -> str:
     size = "x".join(map(str, record["image_size"] or ())) or "several sizes"
     summary = wrapped(
-        f"Trained on {record['training_images']:,} images of {record['data']} "
-        f"({record['scope']}; {size}, "
-        f"{record['preprocess']['dpi']} dpi); {record['training_images_refused']} with no finger "
-        "were left out. "
-        f"Threshold: {record['threshold']:.6g}."
+        "Trained on {training_images:,} images of {data} ({scope}; {size}, {preprocess[dpi]} dpi); "
+        "{training_images_refused} with no finger were left out. "
+        "Threshold: {threshold:.6g}.".format(size=size, **record)
     )
     rows: list[list[Cell]] = [
         [
@@ -183,18 +181,12 @@ def training_text(record: dict[str, Any]) -> str:
 
 
 def catalogue_text(catalogue: dict[str, dict[str, str]]) -> str:
-    return "\n\n".join(
-        "\n".join(
-            [
-                heading,
-                *(
-                    f"  {name:{max(map(len, lines))}}  {line}".rstrip()
-                    for name, line in lines.items()
-                ),
-            ]
-        )
-        for heading, lines in catalogue.items()
-    )
+    blocks = []
+    for heading, lines in catalogue.items():
+        width = max(map(len, lines))
+        rows = [f"  {name:{width}}  {line}".rstrip() for name, line in lines.items()]
+        blocks.append("\n".join([heading, *rows]))
+    return "\n\n".join(blocks)
 
 
 def facts_text(facts: dict[str, Any]) -> str:

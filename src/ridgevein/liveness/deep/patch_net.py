@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from ridgevein.errors import InputError
+from ridgevein.errors import InputError, installing
 from ridgevein.liveness.deep.augmentation import training_patches
 from ridgevein.liveness.deep.runtime import patch_features
 from ridgevein.liveness.deep.sampling import Cutter
@@ -18,7 +18,7 @@ from ridgevein.stages import Array, Descriptor, Example, Prepared, State, Traini
 # However many training images there are, the perceptrons learn from about this many patches.
 _PATCHES = 18_000
 _MOST_PER_IMAGE = 72
-_FEWEST_SUBJECTS = 8  # to tune on
+_TOO_FEW, _ENOUGH = 4, 16  # subjects to tune on
 _LIVE, _CAST = 1, 2  # kinds of patch, after real spoofs
 _HIDDEN = 64
 # Features are scaled to this mean variance, about thirty times the floor that whitening adds.
@@ -36,7 +36,7 @@ class PatchNet(Descriptor):
     lessons: int = Field(30, ge=0, le=100_000)
     """Patches that the network is tuned on, for each training image; 0 leaves it as it came."""
     caution: float = Field(20, ge=0, le=10_000)
-    """With this many training subjects, half of the change that tuning made is kept."""
+    """With n training subjects, at most n / (n + caution) of the tuning is kept."""
     casts: float = Field(0.25, ge=0, le=0.9)
     """The share of spoof training patches that are imitated from live ones."""
     patches: int = Field(32, ge=1, le=2000)
@@ -53,11 +53,8 @@ class PatchNet(Descriptor):
         from ridgevein.liveness.deep.export import to_onnx
         from ridgevein.liveness.deep.tuning import tune
 
-        # Tuned on a few people, a network learns them and fails on the next.
-        subjects = len(np.unique(training.groups))
-        if self.lessons and subjects >= _FEWEST_SUBJECTS:
+        if self.lessons and (trust := self._trust(len(np.unique(training.groups)))):
             tuned = tune(weights, training, self.lessons, self.casts)
-            trust = subjects / (subjects + self.caution)
             weights = {name: old + trust * (tuned[name] - old) for name, old in weights.items()}
         network = np.frombuffer(to_onnx(weights), np.uint8)
         return {"onnx": network} | self._judge(network, training)
@@ -66,6 +63,14 @@ class PatchNet(Descriptor):
         _require("onnx", "Scoring with", "onnx", "onnxruntime")
         _, patches = Cutter(image).spread(self.patches)
         return votes(patch_features(state["onnx"], patches) * state["gain"], state).mean(axis=0)
+
+    def _trust(self, subjects: int) -> float:
+        """The share of the tuning to keep: tuned on a few people, a network fails on the next.
+
+        It has no step, so that the smaller folds that calibrate a model resemble it.
+        """
+        ramp = float(np.interp(subjects, (_TOO_FEW, _ENOUGH), (0, 1)))
+        return ramp * subjects / (subjects + self.caution)
 
     def _judge(self, network: Array, training: Training) -> State:
         """Perceptrons, fitted to the stored network's features so that they expect its rounding."""
@@ -90,7 +95,4 @@ class PatchNet(Descriptor):
 
 def _require(extra: str, task: str, *modules: str) -> None:
     if missing := [module for module in modules if find_spec(module) is None]:
-        raise InputError(
-            f"{task} patch-net needs {', '.join(missing)}: "
-            f'run pip install ".[{extra}]" in the ridgevein checkout'
-        )
+        raise InputError(f"{task} patch-net needs {', '.join(missing)}: {installing(extra)}")
