@@ -138,3 +138,14 @@ def test_vera_as_a_liveness_experiment(fingers, tmp_path):
         tmp_path / "b",
     )
     assert len(scores(tmp_path / "b")) == 12 * 11 / 2
+
+
+def test_processes_identify_as_threads_do(fingers, tmp_path, monkeypatch):
+    vein("enroll", gallery := tmp_path / "g", "ada", fingers / "001")
+    command = ["identify", gallery, fingers / "001", tmp_path / "gone.png", fingers / "002"]
+    in_threads = rows(vein(*command, "--jobs", 2, status=2))
+    assert [row["identity"] for row in in_threads] == ["ada"] * 6 + [""] * 7
+    monkeypatch.setattr("ridgevein.gallery.batch._IMAGES_A_PROCESS", 2)
+    # Only another process still has the real method.
+    monkeypatch.setattr("ridgevein.gallery.gallery.Gallery.identify", None)
+    assert rows(vein(*command, "--jobs", 2, status=2)) == in_threads

@@ -86,7 +86,8 @@ def page(out: Path) -> str:
 `configs/liveness-deep.yaml`. Each has one set of parameters, and is judged at its own threshold.
 Biometrika is a subset of LivDet 2011, whose test split was not used for choosing; it has only ten
 spoof fingers, and one of them is 5 points of ACE. Hi_Scan is pooled leave-one-subject-out on four
-people, and is a **development figure**: the detectors were designed on those images.
+people, and is a **development figure**: the detectors were designed on those images. With so few
+people the deep detector's network stays untuned, and only its perceptrons learn.
 
 {tables(runs, out, "rates", "comparisons-with-best")}
 # Other seeds

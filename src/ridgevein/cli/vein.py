@@ -145,14 +145,13 @@ def identify(
     as_json: Json = False,
 ) -> None:
     """Print path,identity,score,reason for each image. A stranger's identity is empty."""
-    from ridgevein.experiment.predict import each_image, named_images
+    from ridgevein.experiment.predict import named_images
     from ridgevein.experiment.workers import Workers
-    from ridgevein.gallery.gallery import Gallery, Identification, unidentified
+    from ridgevein.gallery.batch import identify_each
+    from ridgevein.gallery.gallery import Identification, unidentified
 
-    gallery = Gallery(gallery_file)
-    gallery.load()
     with Workers(jobs, quiet) as workers:
-        results = each_image(gallery.identify, named_images(places), workers)
+        results = identify_each(gallery_file, named_images(places), workers)
         show_image_rows(as_json, Identification._fields, results, unidentified)
 
 

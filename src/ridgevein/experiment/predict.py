@@ -22,10 +22,11 @@ def named_images(places: Sequence[Path]) -> list[Path]:
 
 
 def each_image(
-    work: Callable[[Path], Result], paths: Sequence[Path], workers: Workers
+    work: Callable[[Path], Result], paths: Sequence[Path], workers: Workers, processes: int = 0
 ) -> Iterator[tuple[Path, Result | UnreadableImage]]:
     """Carries on past a file that cannot be read, giving its error in place of a result."""
-    results = workers.map(partial(_attempt, work), paths, len(paths), "Scoring", chunk=4)
+    chunk = 32 if processes > 1 else 4
+    results = workers.map(partial(_attempt, work), paths, len(paths), "Scoring", chunk, processes)
     return zip(paths, results, strict=True)
 
 

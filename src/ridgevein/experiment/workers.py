@@ -28,7 +28,7 @@ warnings.filterwarnings("ignore", r"\d+ tasks (have been|which were)", module="j
 class Workers:
     """Threads on this machine, or a Dask cluster. Results come back in order.
 
-    The per-image work releases the GIL, so threads scale and share one cache. Each works
+    Most per-image work releases the GIL, so threads scale and share one cache. Each works
     single-threaded, which keeps every score the same for any number of them.
     """
 
@@ -62,7 +62,9 @@ class Workers:
         total: int,
         title: str,
         chunk: int = _CHUNK,
+        processes: int = 0,
     ) -> Iterator[Result]:
+        """Work that holds the GIL can ask for up to so many `processes` in place of threads."""
         if total <= 1 or (self.jobs == 1 and not self._scheduler):
             return self.progress(map(work, items), total, title)
         import joblib
@@ -70,6 +72,8 @@ class Workers:
         remaining = iter(items)
         chunks = iter(lambda: list(itertools.islice(remaining, chunk)), [])
         backend, jobs = ("dask", -1) if self._scheduler else ("threading", self.jobs)
+        if processes > 1 and not self._scheduler:
+            backend, jobs = "loky", min(jobs, processes)
         with joblib.parallel_config(backend=backend):
             parallel = joblib.Parallel(jobs, return_as="generator", batch_size=1)
         # With its data inside the task, Dask can repeat the work of a worker that dies.
