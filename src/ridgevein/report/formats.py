@@ -79,7 +79,7 @@ class Table:
 
 
 def as_text(tables: Sequence[Table]) -> str:
-    blocks, said = [], set()
+    blocks = []
     for table in (table for table in tables if table.brief):
         lines = table.lines()
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
@@ -91,9 +91,7 @@ def as_text(tables: Sequence[Table]) -> str:
             ).rstrip()
             for row in lines
         ]
-        notes = [wrapped(note) for note in table.notes if note not in said]
-        said.update(table.notes)
-        blocks.append("\n".join([table.title, "", *body, "", *notes]).rstrip())
+        blocks.append("\n".join([table.title, "", *body, "", *map(wrapped, table.notes)]).rstrip())
     return "\n\n".join(blocks)
 
 
