@@ -16,7 +16,7 @@ from ridgevein.learning.whitening import fit_whitening, whitened
 
 _MEMBERS = 4
 _BLOCKS = 8  # fixed, since rounding may depend on the shape of a product
-_STEPS = 300
+_STEPS = 200  # more fit the training people better, and new ones worse
 _BATCH = 128
 _RATE = 3e-3
 _WARM_UP = 20

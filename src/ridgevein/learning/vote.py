@@ -11,7 +11,22 @@ from ridgevein.learning.whitening import fit_whitening, held_out_distance, squar
 
 _LIVE = 1
 _SPOOF_VOTE = (3, -3)  # the logits of a typical spoof part
+_VARIATION, _MOST_PRINTS = 1.5, 128
 _DIRECTIONS = np.array([[1, 1, 0, -1, -1, -1, 0, 1], [0, 1, 1, 1, 0, -1, -1, -1]])
+
+
+def vary_like_live_prints(rows: Array, prints: Array, seed: int) -> None:
+    """Move every row at random along the ways in which whole live prints differ.
+
+    A vote averages away what differs between the parts of a print, but not what differs between
+    prints. So a judge of parts must be taught to mind the latter more. `prints` has the number of
+    each row's live print, or -1.
+    """
+    numbers = np.unique(prints[prints >= 0])
+    numbers = numbers[:: -(-len(numbers) // _MOST_PRINTS)]
+    means = np.array([rows[prints == number].mean(axis=0) for number in numbers])
+    steps = np.random.default_rng(seed).standard_normal((len(rows), len(means)), np.float32)
+    rows += steps @ ((means - means.mean(axis=0)) * (_VARIATION / len(means) ** 0.5))
 
 
 def fit_vote(

@@ -31,22 +31,11 @@ def with_debris(pixels: Grey, scale: int, rng: np.random.Generator) -> Grey:
     return rounded(pixels - touching * (pixels - _envelope(pixels, scale)[0]).clip(0))
 
 
-def without_pores(pixels: Grey, scale: int, rng: np.random.Generator) -> Grey:
-    """A mould is too coarse for the smallest pits."""
-    side, calm = 2 * round(rng.uniform(1, 1.8) * scale) + 1, _blurred(pixels, 0.5 * scale)
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
-    pits = _blurred(cv2.morphologyEx(calm, cv2.MORPH_TOPHAT, disc), 0.5 * scale)
-    return rounded(pixels - rng.uniform(0.7, 1.2) * pits)
-
-
-def as_mould(pixels: Grey, scale: int, rng: np.random.Generator) -> Grey:
-    """Ridges for valleys, and so bumps for pores."""
-    dark, light = _envelope(pixels, scale)
-    return rounded(dark + light - pixels)
-
-
-FLAWS = (with_debris, without_pores, as_mould)
-"""The ways other than `imitated_cast`."""
+def pressed(pixels: Grey, scale: int, rng: np.random.Generator) -> Grey:
+    """No flaw: the same finger, with ridges up to a pixel wider or narrower on each side."""
+    disc, share = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * scale + 1,) * 2), rng.random()
+    moved = cv2.erode(pixels, disc) if rng.random() < 0.5 else cv2.dilate(pixels, disc)
+    return cv2.addWeighted(pixels, 1 - share, moved, share, 0)
 
 
 def _envelope(pixels: Grey, scale: int) -> tuple[Array, Array]:

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from ridgevein.core.degrade import MILD, SEVERE, damaged, rounded
 from ridgevein.core.stages import Array, Descriptor, Example, Prepared, Training
-from ridgevein.prints.imitations import FLAWS, imitated_cast
+from ridgevein.prints.imitations import imitated_cast, pressed, with_debris
 from ridgevein.prints.preprocess.orientation import ridge_orientation
 
 Measure = Callable[[Prepared], Array]
@@ -20,6 +20,7 @@ Measure = Callable[[Prepared], Array]
 SPOOF, LIVE, _CAST, _FLAWED = range(4)
 _MOST_VIEWS = 12  # of one kind, from one image
 _ZOOM, _ZOOMED = (-0.35, 0.25), 0.6  # the logarithm's range, and the share of views
+_PRESSED = 0.5  # the share of views with wider or narrower ridges
 # Imitated flaws make up for missing spoofs: with so many real ones, the two weigh the same.
 _EVEN_SPOOFS = 5
 _LEAST_FLAWED = 0.15  # they still catch a material that training lacked
@@ -35,7 +36,7 @@ class PartVote(Descriptor):
     casts: float = Field(0.3, ge=0, le=0.9)
     """The share of the spoof class that is smooth casts, imitated from live prints."""
     flaws: bool = True
-    """Also imitate rough casts and lost pores: the more, the fewer real spoofs there are."""
+    """Also imitate rough casts: the more, the fewer real spoofs there are."""
 
     @property
     @abstractmethod
@@ -47,7 +48,7 @@ class PartVote(Descriptor):
         return self.damage
 
     def lessons(self, training: Training, measure: Measure) -> tuple[Array, Array, Array, Array]:
-        """Rows of parts, with their classes, weights and groups."""
+        """Rows of parts, with their classes, weights and images."""
         samples = training.lessons(self, partial(self._sample, measure))
         rows, kinds = map(np.concatenate, zip(*samples, strict=True))
         owners = np.repeat(np.arange(len(samples)), [len(kinds) for _, kinds in samples])
@@ -58,7 +59,7 @@ class PartVote(Descriptor):
         if training.labels.max() == LIVE:
             shares *= self._weights(training.labels)[kinds]
             kinds = (kinds == LIVE).astype(int)
-        return rows, kinds, shares, training.groups[owners]
+        return rows, kinds, shares, owners
 
     def _weights(self, labels: Array) -> Array:
         """Of each kind of view. Live weighs as much as the three others together."""
@@ -100,12 +101,14 @@ class PartVote(Descriptor):
         """A random window, as of a finger with other ridges, another wetness, or a flaw."""
         zoom = np.exp(rng.uniform(*_ZOOM)) if rng.random() < _ZOOMED else 1
         pixels, mask = _window(image, round(self.budget[1] * image.scale / zoom), zoom, rng)
+        if rng.random() < _PRESSED:
+            pixels = pressed(pixels, image.scale, rng)
         if imitated == _CAST:
             pixels = imitated_cast(pixels, image.scale, rng)
-        elif imitated and (flaw := rng.integers(len(FLAWS) + self.damage)) < len(FLAWS):
-            pixels = FLAWS[flaw](pixels, image.scale, rng)
-        elif imitated:  # severe damage is a flaw too
+        elif imitated and self.damage and rng.random() < 0.5:  # severe damage is a flaw too
             grade = 2
+        elif imitated:
+            pixels = with_debris(pixels, image.scale, rng)
         curve = 255 * np.linspace(0, 1, 256) ** self.gamma ** rng.uniform(-1, 1)
         pixels = cv2.LUT(pixels, rounded(curve))
         if grade:

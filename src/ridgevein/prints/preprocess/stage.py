@@ -9,7 +9,7 @@ from pydantic import Field
 
 from ridgevein.core.errors import NoFinger
 from ridgevein.core.stages import Grey, Mask, Prepared, Preprocess
-from ridgevein.prints.imitations import FLAWS, imitated_cast
+from ridgevein.prints.imitations import imitated_cast, with_debris
 from ridgevein.prints.preprocess.orientation import PAPER_SIGMA, ridge_orientation
 from ridgevein.prints.preprocess.ridges import require_ridges, ridge_coherence, ridge_prominence
 from ridgevein.prints.preprocess.segmentation import fdb_mask, gradient_mask
@@ -60,10 +60,8 @@ class PrintPreprocess(Preprocess):
         return ridge_coherence(pixels, mask.view(bool)) if mask[::4, ::4][:-1, :-1].any() else 0.0
 
     def imitated_attack(self, pixels: Grey, rng: np.random.Generator) -> Grey:
-        ways = (imitated_cast, *FLAWS)
-        return ways[rng.integers(len(ways))](
-            pixels, round((self.dpi or _BASE_DPI) / _BASE_DPI), rng
-        )
+        imitate = imitated_cast if rng.random() < 0.5 else with_debris
+        return imitate(pixels, round((self.dpi or _BASE_DPI) / _BASE_DPI), rng)
 
     def outline(self, pixels: Grey) -> Mask:
         """The foreground at 500 dpi."""

@@ -11,8 +11,9 @@ from ridgevein.core.stages import Array, Grey, Mask, Prepared
 from ridgevein.prints.ccp.descriptor import dct_filters
 from ridgevein.prints.patches import aligned_rows, filter_bank
 from ridgevein.prints.signs import ZERO
+from ridgevein.prints.tiles.moments import band_moments
 
-Statistic = Literal["signs", "magnitudes", "clipping"]
+Statistic = Literal["signs", "magnitudes", "clipping", "moments"]
 
 # Frequencies (across, along) the ridge. Each set of eight signs makes one pattern.
 _COARSE = [(0, 1), (0, 2), (1, 0), (1, 1), (1, 2), (2, 0), (2, 1), (2, 2)]  # of the 3x3 DCT
@@ -50,12 +51,12 @@ def tile_statistics(image: Prepared, side: int, levels: int, zoned: bool) -> Til
     500 dpi.
     """
     scale = image.scale
-    mask = _shrunk_mask(image.mask, scale)
+    reduced, mask = _shrunk(image.pixels, scale), _shrunk_mask(image.mask, scale)
     tiles, places = _tile_numbers(_without_rim(mask), side)
     count, zones = tiles.max() + 1, _ZONES if zoned else 1
     cells = tiles * zones
     if zoned:
-        cells += ridge_zones(_shrunk(image.pixels, scale), mask)
+        cells += ridge_zones(reduced, mask)
 
     signs, magnitudes = [], []
     for level in range(levels):
@@ -67,6 +68,7 @@ def tile_statistics(image: Prepared, side: int, levels: int, zoned: bool) -> Til
         "signs": np.hstack(signs),
         "magnitudes": np.hstack(magnitudes),
         "clipping": _clipping(image.pixels[::scale, ::scale], tiles),
+        "moments": band_moments(reduced, tiles),
     }
     fullness = np.minimum(np.bincount(tiles[tiles >= 0]) / _FULL_ENOUGH / side**2, 1)
     return Tiles(statistics, fullness, places)

@@ -1,12 +1,12 @@
 """The fast detector's descriptor: each tile of a print is judged alone, and the tiles vote."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 from pydantic import Field
 
 from ridgevein.core.stages import Array, Prepared, State, Training
-from ridgevein.learning.vote import fit_vote, votes, wary_mean
+from ridgevein.learning.vote import fit_vote, vary_like_live_prints, votes, wary_mean
 from ridgevein.prints.part_vote import LIVE, PartVote
 from ridgevein.prints.tiles.statistics import RIM, Statistic, Tiles, tile_statistics
 
@@ -26,13 +26,11 @@ class TileVote(PartVote):
     """Resolutions: the image's own, a half and a quarter."""
     zones: bool = True
     """Keep ridges, valleys and the slopes between them apart."""
-    statistics: tuple[Statistic, ...] = Field(
-        ("signs", "magnitudes", "clipping"), min_length=1, max_length=3
-    )
+    statistics: tuple[Statistic, ...] = Field(get_args(Statistic), min_length=1, max_length=4)
     """What is measured in each tile."""
     hidden: int = Field(64, ge=0, le=1024)
     """Units in the hidden layer; with 0, tiles are judged linearly."""
-    novelty: float | None = Field(2.0, ge=1, le=1000)
+    novelty: float | None = Field(3.0, ge=1, le=1000)
     """A tile this many times stranger than a new live finger's votes spoof; null for never."""
 
     @property
@@ -40,9 +38,12 @@ class TileVote(PartVote):
         return _VIEWS, 4 * self.tile + 2 * RIM, _ROWS
 
     def fit(self, training: Training) -> State:
-        lessons = self.lessons(training, self._measure)
-        state = fit_vote(*lessons, self.hidden, self.novelty, _FLOOR, training.seed, training.jobs)
-        if training.labels.max() == LIVE:
+        rows, labels, shares, owners = self.lessons(training, self._measure)
+        if liveness := training.labels.max() == LIVE:
+            vary_like_live_prints(rows, np.where(labels == LIVE, owners, -1), training.seed)
+        parts = rows, labels, shares, training.groups[owners]
+        state = fit_vote(*parts, self.hidden, self.novelty, _FLOOR, training.seed, training.jobs)
+        if liveness:
             people = len(np.unique(training.groups[training.labels == LIVE]))
             state["slack"] = np.array([_SLACK * max(_ENOUGH_PEOPLE / people, 1)], np.float32)
         return state
