@@ -1,7 +1,12 @@
 """The parts of a spec as typed records, and as plain keys."""
 
+import ast
+import inspect
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from itertools import pairwise
 from pathlib import PurePath
+from textwrap import indent
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
@@ -22,6 +27,18 @@ def _odd(side: int) -> int:
 Odd = Annotated[int, AfterValidator(_odd)]
 
 
+def _describe_keys(schema: dict[str, Any], kind: type) -> None:
+    """By the strings below them. pydantic's own way parses every class's source at each start."""
+    for owner in kind.__mro__[: kind.__mro__.index(Settings)]:
+        with suppress(OSError, TypeError):  # a plug-in may have no source file
+            for node in ast.walk(ast.parse("if 1:\n" + indent(inspect.getsource(owner), " "))):
+                for pair in pairwise(node.body if isinstance(node, ast.ClassDef) else ()):
+                    match pair:
+                        case ast.AnnAssign(ast.Name(key)), ast.Expr(ast.Constant(str(text))):
+                            rule = schema["properties"].get(key, {})
+                            rule.setdefault("description", inspect.cleandoc(text))
+
+
 class Settings(BaseModel):
     """A part of a spec: typed, immutable, and strict about unknown keys."""
 
@@ -30,7 +47,7 @@ class Settings(BaseModel):
         frozen=True,
         allow_inf_nan=False,
         defer_build=True,
-        use_attribute_docstrings=True,
+        json_schema_extra=_describe_keys,
     )
 
     @model_validator(mode="before")

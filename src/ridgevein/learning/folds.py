@@ -74,6 +74,15 @@ def scarce_folds(live: Array, groups: Array, wanted: int) -> Array:
     return np.where(live | (len(faked) > 1), fold_of[groups], -1)
 
 
+def evenly_drawn(labels: Array, most: int) -> Array:
+    """Flags at most so many rows of each class, spread over all of them."""
+    drawn = np.zeros(len(labels), bool)
+    for label in np.unique(labels):
+        rows = np.flatnonzero(labels == label)
+        drawn[rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).round().astype(int)]] = True
+    return drawn
+
+
 def most_folds(labels: Array, groups: Array, wanted: int = DEFAULT_FOLDS) -> int:
     """As many as wanted, or as the class with the fewest groups allows."""
     return min(wanted, *(len(np.unique(groups[labels == label])) for label in np.unique(labels)))

@@ -12,7 +12,7 @@ from ridgevein.core.degrade import MILD, damage_kinds, damaged
 from ridgevein.core.errors import InputError
 from ridgevein.core.settings import Settings
 from ridgevein.core.stages import Array, Example, State, Training
-from ridgevein.learning.folds import out_of_fold
+from ridgevein.learning.folds import evenly_drawn, out_of_fold
 from ridgevein.learning.whitening import fit_whitening, squared_distances, whitened
 from ridgevein.method.traits import UNEVENNESS, image_traits
 
@@ -32,6 +32,7 @@ _TOO_REGULAR = "not a finger's ridges: far more regular than any training image"
 _UNEXPLAINED = "another sensor, other settings, or a kind of finger or spoof that training lacked"
 
 _FOLDS = 5
+_MOST_IMAGES = 2000  # of a class
 _COPIES, _MOST_COPIES = 800, 6  # in all, and of one image
 _CAUSE_IMAGES = 24
 _VARIANCE_FLOOR = 0.02**2
@@ -51,6 +52,7 @@ class Guard(Settings):
 
     def fit(self, training: Training, tolerant: bool) -> State:
         """`tolerant` admits mild damage, for a detector that has learned to see past it."""
+        training = training.subset(evenly_drawn(training.labels, _MOST_IMAGES))
         count, live = len(training.labels), training.labels == 1
         if live.sum() < 2:
             raise InputError("a guard needs at least two live training images; or set guard: null")

@@ -10,11 +10,13 @@ from pydantic import Field, model_validator
 from ridgevein.core.jit import compiled
 from ridgevein.core.settings import Odd
 from ridgevein.core.stages import Array, Descriptor, Example, Prepared, State, Training
+from ridgevein.learning.folds import evenly_drawn
 from ridgevein.prints.ccp.comparisons import DELTAS, best_comparisons, offset_counts
 from ridgevein.prints.patches import aligned_responses, filter_bank
 
 # Anything smaller, in grey levels, is rounding error on a flat patch.
 _ZERO = 0.01
+_MOST_IMAGES = 2000  # of a class, to learn the comparisons from; LivDet 2013 has up to 1,250
 
 
 @lru_cache
@@ -54,6 +56,7 @@ class CCP(Descriptor):
         return f"CCP {self.histograms}x{self.bits}"
 
     def fit(self, training: Training) -> State:
+        training = training.subset(evenly_drawn(training.labels, _MOST_IMAGES))
         patches = np.bincount(training.labels) * self.pixels
         if self.variant == "signs":
             mean, std, deltas = np.zeros(self.patch**2), np.ones(self.patch**2), np.zeros(1)
