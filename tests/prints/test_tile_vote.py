@@ -6,14 +6,15 @@ import cv2
 import numpy as np
 import pytest
 from oracles import aligned_patches
-from scipy import fft
+from scipy import fft, ndimage, stats
 from support import ListTraining
 
 from ridgevein.core.stages import Prepared
 from ridgevein.learning.perceptron import class_logits, fit_perceptrons
-from ridgevein.learning.vote import fit_vote, votes, wary_mean
+from ridgevein.learning.vote import fit_vote, vary_like_live_prints, votes, wary_mean
 from ridgevein.learning.whitening import held_out_distance
 from ridgevein.prints.preprocess.orientation import ANGLES, ridge_orientation
+from ridgevein.prints.tiles.moments import band_moments
 from ridgevein.prints.tiles.statistics import ridge_zones, tile_statistics
 from ridgevein.prints.tiles.tile_vote import TileVote
 
@@ -80,6 +81,24 @@ def test_clipping_is_the_share_of_black_and_of_white():
     np.testing.assert_allclose((clipping / 3) ** 2, [[0.25, 0]])
 
 
+def test_moments_are_the_skewness_and_kurtosis_of_each_band_in_each_tile():
+    pixels = np.random.default_rng(0).exponential(60, (90, 90)).clip(0, 255).astype(np.uint8)
+    tiles = np.tile(np.repeat([0, -1, 1], 30), (90, 1))
+    found = band_moments(pixels, tiles) / 15
+    blurs = [ndimage.gaussian_filter(pixels * 1.0, s, mode="mirror") for s in (0, 0.7, 1.4, 2.8)]
+    for tile, band in np.ndindex(2, 3):
+        values = (blurs[band] - blurs[band + 1])[tiles == tile]
+        expected = np.tanh(stats.skew(values) / 2), np.log(stats.kurtosis(values) + 3.1) / 2
+        assert found[tile, band::3] == pytest.approx(expected, abs=0.02)
+
+
+def test_rows_are_varied_only_in_the_ways_that_live_prints_differ():
+    prints = np.repeat([0, 1, -1], 2000)
+    before = np.float32([[1, 5], [-1, 5], [0, -9]])[prints]
+    vary_like_live_prints(rows := before.copy(), prints, 0)
+    assert (rows - before).std(axis=0) == pytest.approx([1.5, 0], abs=0.05)
+
+
 @pytest.mark.parametrize("scale", [1, 2])
 def test_neither_background_nor_place_in_the_frame_counts(scale):
     image = prepared(ridges(1, 0.7, size=224), scale)
@@ -100,7 +119,7 @@ def test_any_mask_gives_finite_statistics_of_one_length(scale):
     corner[-1, -1] = True
     for case in (image, replace(image, mask=corner), prepared(np.zeros((16, 16)), scale)):
         rows = joined(tile_statistics(case, 40, 3, zoned=True))
-        assert rows.shape[1] == 3 * 3 * 64 + 3 * 3 * 24 + 2
+        assert rows.shape[1] == 3 * 3 * 64 + 3 * 3 * 24 + 2 + 6
         assert len(rows) and np.isfinite(rows).all()
 
 
@@ -188,6 +207,6 @@ def test_training_repeats_exactly(training, state):
 
 def test_more_classes_get_a_logit_each():
     grains = (0.3, 0.8, 3)
-    images = [prepared(ridges(seed, grains[seed % 3])) for seed in range(12)]
-    state = SMALL.fit(ListTraining(images[:9], np.arange(9) % 3))
-    assert [SMALL.describe(image, state).argmax() for image in images[9:]] == [0, 1, 2]
+    images = [prepared(ridges(seed, grains[seed % 3])) for seed in range(24)]
+    state = SMALL.fit(ListTraining(images[:18], np.arange(18) % 3))
+    assert [SMALL.describe(image, state).argmax() for image in images[18:]] == [0, 1, 2] * 2

@@ -11,7 +11,7 @@ from commands import ccp, metrics, refused, rows, sets, write_spec
 from ridgevein import LivenessDetector, load_model, read_image
 from ridgevein.datasets.synthetic.prints import synthetic_print
 from ridgevein.io.images import write_image
-from ridgevein.learning.folds import scarce_folds
+from ridgevein.learning.folds import evenly_drawn, scarce_folds
 from ridgevein.learning.score_maps import likelihood_ratio_map
 from ridgevein.prints.imitations import imitated_cast, pressed, with_debris
 
@@ -105,6 +105,11 @@ def test_scarce_folds_keep_groups_whole_and_a_spoof_in_every_training_set(faked)
     for fold in range(3):
         assert not set(groups[folds == fold]) & set(groups[(folds != fold) & (folds >= 0)])
         assert (folds[~live] != fold).any() == bool(faked)
+
+
+def test_a_large_class_is_drawn_from_end_to_end_and_a_small_one_whole():
+    drawn = evenly_drawn(np.array([1, 1, 1, 0, 1, 1, 0, 1, 1]), 3)
+    assert np.flatnonzero(drawn).tolist() == [0, 3, 4, 6, 8]
 
 
 def test_many_spoofs_put_zero_between_the_classes_and_none_at_the_live_edge():

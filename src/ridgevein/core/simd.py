@@ -66,11 +66,25 @@ def multiply_add(typing: Any, total: Any, values: Any, factor: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         total, values, factor = arguments
-        index = ir.IntType(32)
-        first = builder.insert_element(ir.Constant(_VECTOR, ir.Undefined), factor, index(0))
-        spread = builder.shuffle_vector(first, first, ir.VectorType(index, WIDTH)([0] * WIDTH))
         kind = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
         fused = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{WIDTH}f32")
-        return builder.call(fused, [values, spread, total])
+        return builder.call(fused, [values, _spread(builder, factor), total])
 
     return _lanes(_lanes, _lanes, types.float32), generate
+
+
+@intrinsic
+def exceeding(typing: Any, values: Any, limit: Any) -> Any:
+    """An integer with bit k set if lane k is over a scalar limit."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        over = builder.fcmp_ordered(">", arguments[0], _spread(builder, arguments[1]))
+        return builder.zext(builder.bitcast(over, ir.IntType(WIDTH)), ir.IntType(32))
+
+    return types.uint32(_lanes, types.float32), generate
+
+
+def _spread(builder: Any, scalar: Any) -> Any:
+    index = ir.IntType(32)
+    first = builder.insert_element(ir.Constant(_VECTOR, ir.Undefined), scalar, index(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(index, WIDTH)([0] * WIDTH))

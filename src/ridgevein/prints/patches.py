@@ -50,7 +50,7 @@ def _turned_kernels(groups: Array, reach: int) -> tuple[Array, Array, Array, Arr
     size, side = groups.shape[1], 2 * reach + 1
     most = (size + 3) ** 2
     taps = np.zeros(ANGLES, np.int64)
-    rows, columns = np.zeros((ANGLES, most), np.int64), np.zeros((ANGLES, most), np.int64)
+    rows, columns = np.zeros((ANGLES, most), np.uint32), np.zeros((ANGLES, most), np.uint32)
     weights = np.zeros((ANGLES, len(groups), most, simd.WIDTH), np.float32)
     for angle in range(ANGLES):
         cos, sin = np.cos(angle * np.pi / ANGLES), np.sin(angle * np.pi / ANGLES)
@@ -85,7 +85,7 @@ def aligned_rows(
     angles = image.angles().ravel()
     positions = _sort_by_angle(positions, angles)
     padded = cv2.copyMakeBorder(image.pixels, *[bank.reach] * 4, cv2.BORDER_REFLECT)
-    offsets = (bank.rows * padded.shape[1] + bank.columns).astype(np.uint64)
+    offsets = bank.rows * padded.shape[1] + bank.columns
     flat, width = padded.astype(np.float32).ravel(), image.mask.shape[1]
     for start in range(0, len(positions), _PIECE):
         piece = positions[start : start + _PIECE]

@@ -52,6 +52,15 @@ class _Detecting(ByFolds):
         return self.is_scarce
 
     @property
+    def leniency(self) -> float:
+        """How far calibration may loosen the classifier's own threshold, as a share of its wish.
+
+        A fold knows fewer people than the model will, and so scores new live prints lower.
+        """
+        people = len(np.unique(self.training.groups[self.training.labels == 1]))
+        return people / (people + 1)
+
+    @property
     def held_out(self) -> TrainingSet:
         return self.training.subset(self.folds >= 0)
 
@@ -71,7 +80,8 @@ class _Detecting(ByFolds):
         scores, live = self.scores(method), self.genuine
         judged, calibration = ~np.isnan(scores), (1.0, 0.0)
         if method.calibration or method.fuse or self.places_threshold:
-            calibration = likelihood_ratio_map(scores[judged], live[judged])
+            slope, offset = likelihood_ratio_map(scores[judged], live[judged])
+            calibration = slope, min(offset, self.leniency * offset)
         scores = np.where(judged, calibration[0] * scores + calibration[1], LOWEST_SCORE)
         materials = self.held_out.materials[~live]
         return calibration, operating_point(method.threshold, scores, live, materials), scores
@@ -98,6 +108,10 @@ class _OnDevelopment(_Detecting):
     @property
     def places_threshold(self) -> bool:
         return True
+
+    @property
+    def leniency(self) -> float:
+        return 1.0
 
     @property
     def held_out(self) -> TrainingSet:

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 import cv2
 import numpy as np
 
+from ridgevein.core import simd
 from ridgevein.core.jit import compiled
 from ridgevein.core.stages import Array, Grey, Mask, Prepared
 from ridgevein.prints.ccp.descriptor import dct_filters
@@ -52,8 +53,8 @@ def tile_statistics(image: Prepared, side: int, levels: int, zoned: bool) -> Til
     """
     scale = image.scale
     reduced, mask = _shrunk(image.pixels, scale), _shrunk_mask(image.mask, scale)
-    tiles, places = _tile_numbers(_without_rim(mask), side)
-    count, zones = tiles.max() + 1, _ZONES if zoned else 1
+    tiles, places, areas = _tile_numbers(_without_rim(mask), side)
+    count, zones = len(areas), _ZONES if zoned else 1
     cells = tiles * zones
     if zoned:
         cells += ridge_zones(reduced, mask)
@@ -67,10 +68,10 @@ def tile_statistics(image: Prepared, side: int, levels: int, zoned: bool) -> Til
     statistics: dict[Statistic, Array] = {
         "signs": np.hstack(signs),
         "magnitudes": np.hstack(magnitudes),
-        "clipping": _clipping(image.pixels[::scale, ::scale], tiles),
+        "clipping": _clipping(image.pixels[::scale, ::scale], tiles, areas),
         "moments": band_moments(reduced, tiles),
     }
-    fullness = np.minimum(np.bincount(tiles[tiles >= 0]) / _FULL_ENOUGH / side**2, 1)
+    fullness = np.minimum(areas / _FULL_ENOUGH / side**2, 1)
     return Tiles(statistics, fullness, places)
 
 
@@ -105,8 +106,8 @@ def _shrunk_mask(mask: Mask, factor: int) -> Mask:
     return _shrunk(mask * np.uint8(255), factor) > 0
 
 
-def _tile_numbers(mask: Mask, side: int) -> tuple[Array, Array]:
-    """Each pixel's tile or -1, and each tile's place. The grid starts at the mask's corner."""
+def _tile_numbers(mask: Mask, side: int) -> tuple[Array, Array, Array]:
+    """Each pixel's tile or -1; each tile's place and area. The grid starts at the mask's corner."""
     left, top, _, _ = cv2.boundingRect(mask.view(np.uint8))
     rows, columns = (
         ((np.arange(length, dtype=np.int32) + -start % side) // side)
@@ -116,7 +117,7 @@ def _tile_numbers(mask: Mask, side: int) -> tuple[Array, Array]:
     areas = np.bincount(tiles[mask], minlength=tiles[-1, -1] + 1)
     kept = areas >= _FULL_ENOUGH * areas.max()
     numbers = np.where(kept, kept.cumsum() - 1, -1).astype(np.int32).take(tiles)
-    return np.where(mask, numbers, -1), np.argwhere(kept.reshape(rows[-1] + 1, -1))
+    return np.where(mask, numbers, -1), np.argwhere(kept.reshape(rows[-1] + 1, -1)), areas[kept]
 
 
 def _at_level(image: Prepared, cells: Array, factor: int) -> tuple[Prepared, Array]:
@@ -152,12 +153,11 @@ def _summaries(image: Prepared, cells: Array, tiles: int, zones: int) -> tuple[A
     return _PATTERN_GAIN * np.sqrt(shares), means.reshape(tiles, -1)
 
 
-def _clipping(pixels: Grey, tiles: Array) -> Array:
+def _clipping(pixels: Grey, tiles: Array, areas: Array) -> Array:
     """How much of each tile is black, and how much white: there the sensor records no texture."""
-    inside = tiles >= 0
-    owners, grey = tiles[inside], pixels[inside]
-    counts = [np.bincount(owners, clipped) for clipped in (grey < _CLIPPED, grey > 255 - _CLIPPED)]
-    return (_CLIPPING_GAIN * np.sqrt(counts / np.bincount(owners))).T.astype(np.float32)
+    clipped = pixels < _CLIPPED, pixels > 255 - _CLIPPED
+    counts = [np.bincount(tiles[each] + 1, minlength=len(areas) + 1)[1:] for each in clipped]
+    return (_CLIPPING_GAIN * np.sqrt(counts / areas)).T.astype(np.float32)
 
 
 @lru_cache(maxsize=1)
@@ -186,9 +186,8 @@ def _tally(
     """Magnitudes are multiplied up, so that only one in _FACTORS costs a logarithm."""
     patterns, logs, products, factors = totals
     for n in range(len(owners)):
-        cell, signs = np.uint32(owners[n]), np.uint32(0)
-        for bit in range(16):
-            signs |= np.uint32(rows[n, bit] > np.float32(ZERO)) << np.uint32(bit)
+        cell = np.uint32(owners[n])
+        signs = simd.exceeding(simd.load(rows, n * rows.shape[1]), np.float32(ZERO))
         patterns[0, cell, merged[0, signs & np.uint32(255)]] += 1
         patterns[1, cell, merged[1, signs >> np.uint32(8)]] += 1
         for k in range(_MAGNITUDES):
