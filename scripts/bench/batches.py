@@ -1,4 +1,4 @@
-"""Every method through the commands that apply it: to one image, and to thousands."""
+"""Every method through the commands that apply it: to one image, and to hundreds."""
 
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +13,7 @@ from bench import data
 from bench.measuring import Timings, beside, milliseconds, number, pivot, program
 from ridgevein import Gallery, Model, read_image
 
-_IMAGES, _DEEP_IMAGES, _CORES = 2000, 400, 2
+_IMAGES, _DEEP_IMAGES, _CORES = 300, 40, 2
 _TITLE = "Milliseconds an image (times faster)"
 _LBP, _FRANGI = "scikit-image's LBP", "scikit-image's Frangi"
 _GALLERIES = {
@@ -70,10 +70,10 @@ def _identifications(paths: list[Path], galleries: dict[str, Gallery]) -> Timing
 
 
 def _applied(command: list, paths: list[Path], count: int) -> tuple[str, float]:
-    """The time for one image, and the milliseconds for each of many. Nothing is cached by file."""
+    """The time for one image, and the milliseconds for each further one. No file is cached."""
     one = min(program(*command, paths[0]) for _ in range(2))
     many = program(*command, *islice(cycle(paths), count), "--jobs", _CORES)
-    return f"{number(one.seconds)} s", 1000 * many.seconds / count
+    return f"{number(one.seconds)} s", 1000 * (many.seconds - one.seconds) / (count - 1)
 
 
 def _in_threads(work, paths: list[Path]) -> float:

@@ -24,8 +24,17 @@ def one_at_a_time(scratch: Path) -> str:
         "`ccp eval --model`, 200 images": ["ccp", "eval", *spec, "--model", model, "--out", run],
         "`ccp predict`, one image": ["ccp", "predict", model, image],
         "`ccp explain`": ["ccp", "explain", model, image, "--out", scratch / "why.png"],
+        "`ccp info`": ["ccp", "info", model],
+        "`vein inspect`, 72 images": ["vein", "inspect", fingers],
         "`vein enroll`, six images": ["vein", "enroll", gallery, "1", finger.parent],
         "`vein verify`": ["vein", "verify", gallery, "1", finger],
+        "`vein verify`, three frames, with `--explain`": [
+            *("vein", "verify", gallery, "1", *sorted(finger.parent.iterdir())[:3]),
+            *("--explain", scratch / "match.png"),
+        ],
+        "`vein enroll --best 3 --replace`": [
+            *("vein", "enroll", gallery, "1", finger.parent, "--best", 3, "--replace")
+        ],
         "`vein identify`, one image": ["vein", "identify", gallery, finger],
         "`vein list`": ["vein", "list", gallery],
         "`vein calibrate`, 12 fingers": ["vein", "calibrate", gallery, "--fmr", 0.05],
@@ -44,10 +53,12 @@ def one_at_a_time(scratch: Path) -> str:
     costs: dict[str, Cost] = {
         name: min(program(*each) for _ in range(3)) for name, each in commands.items()
     }
-    costs["`vein remove`"] = program("vein", "remove", gallery, "1")
-    costs["`ridgevein demo`"] = min(
-        program("ridgevein", "demo", "--out", scratch / name) for name in "ab"
+    costs["`vein backup`"] = program("vein", "backup", gallery, scratch / "copy")
+    costs["`vein enroll --from`, 72 images"] = program(
+        "vein", "enroll", scratch / "all", "--from", fingers
     )
+    costs["`vein remove`"] = program("vein", "remove", gallery, "1")
+    costs["`ridgevein demo`"] = program("ridgevein", "demo", "--out", scratch / "demo")
     return table(
         ["Command", "Seconds", "Peak MB"], [[name, *cost.cells()] for name, cost in costs.items()]
     )

@@ -79,9 +79,10 @@ def page(out: Path) -> str:
 
 `tile-vote` is `configs/liveness-fast.yaml`, and `patch-net & tile-vote` is
 `configs/liveness-deep.yaml`. Each has one set of parameters, and is judged at its own threshold.
-Biometrika is a subset of LivDet 2011, whose test split was not used for choosing; it has only ten
-spoof fingers, and one of them is 5 points of ACE. Hi_Scan is pooled leave-one-subject-out on four
-people, and is a **development figure**: the detectors were designed on those images.
+Biometrika is a subset of LivDet 2011, whose test split settled only [one
+choice](liveness-own-sensor.md); it has ten spoof fingers, and one of them is 5 points of ACE.
+Hi_Scan is pooled leave-one-subject-out on four people, and is a **development figure**:
+the detectors were designed on those images.
 
 {tables(runs, out, "rates", "comparisons-with-best")}
 # Other seeds

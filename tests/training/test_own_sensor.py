@@ -13,7 +13,7 @@ from ridgevein.datasets.synthetic.prints import synthetic_print
 from ridgevein.io.images import write_image
 from ridgevein.learning.folds import evenly_drawn, scarce_folds
 from ridgevein.learning.score_maps import likelihood_ratio_map
-from ridgevein.prints.imitations import imitated_cast, pressed, with_debris
+from ridgevein.prints.imitations import imitated_cast, pressed, with_debris, without_pores
 
 SIZE = (144, 160)
 
@@ -121,12 +121,12 @@ def test_many_spoofs_put_zero_between_the_classes_and_none_at_the_live_edge():
     assert (slope * scores[live] + offset < 0).mean() == pytest.approx(0.1, abs=0.001)
 
 
-@pytest.mark.parametrize("flaw", [imitated_cast, pressed, with_debris])
+@pytest.mark.parametrize("flaw", [imitated_cast, pressed, with_debris, without_pores])
 def test_an_imitation_keeps_the_ridges(flaw):
     live = synthetic_print(0, 0, 0, True)[120:250, 100:220]
     fake = flaw(live, 1, np.random.default_rng(0))
     assert 0.6 < abs(np.corrcoef(live.ravel(), fake.ravel())[0, 1]) < 1
-    if flaw is with_debris:
+    if flaw in (with_debris, without_pores):
         assert (fake <= live).all()
 
 

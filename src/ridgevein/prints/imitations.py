@@ -31,6 +31,14 @@ def with_debris(pixels: Grey, scale: int, rng: np.random.Generator) -> Grey:
     return rounded(pixels - touching * (pixels - _envelope(pixels, scale)[0]).clip(0))
 
 
+def without_pores(pixels: Grey, scale: int, rng: np.random.Generator) -> Grey:
+    """A mould is too coarse for the smallest pits."""
+    side, calm = 2 * round(rng.uniform(1, 1.8) * scale) + 1, _blurred(pixels, 0.5 * scale)
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
+    pits = _blurred(cv2.morphologyEx(calm, cv2.MORPH_TOPHAT, disc), 0.5 * scale)
+    return rounded(pixels - rng.uniform(0.7, 1.2) * pits)
+
+
 def pressed(pixels: Grey, scale: int, rng: np.random.Generator) -> Grey:
     """No flaw: the same finger, with ridges up to a pixel wider or narrower on each side."""
     disc, share = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * scale + 1,) * 2), rng.random()

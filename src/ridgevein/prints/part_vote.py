@@ -11,7 +11,7 @@ from pydantic import Field
 
 from ridgevein.core.degrade import MILD, SEVERE, damaged, rounded
 from ridgevein.core.stages import Array, Descriptor, Example, Prepared, Training
-from ridgevein.prints.imitations import imitated_cast, pressed, with_debris
+from ridgevein.prints.imitations import imitated_cast, pressed, with_debris, without_pores
 from ridgevein.prints.preprocess.orientation import ridge_orientation
 
 Measure = Callable[[Prepared], Array]
@@ -36,7 +36,7 @@ class PartVote(Descriptor):
     casts: float = Field(0.3, ge=0, le=0.9)
     """The share of the spoof class that is smooth casts, imitated from live prints."""
     flaws: bool = True
-    """Also imitate rough casts: the more, the fewer real spoofs there are."""
+    """Also imitate rough casts and lost pores: the more, the fewer real spoofs there are."""
 
     @property
     @abstractmethod
@@ -101,14 +101,16 @@ class PartVote(Descriptor):
         """A random window, as of a finger with other ridges, another wetness, or a flaw."""
         zoom = np.exp(rng.uniform(*_ZOOM)) if rng.random() < _ZOOMED else 1
         pixels, mask = _window(image, round(self.budget[1] * image.scale / zoom), zoom, rng)
-        if rng.random() < _PRESSED:
+        # At 500 dpi a pore is one pixel, and reshaping the ridges would wipe out all their texture.
+        fine = image.scale > 1
+        if rng.random() < _PRESSED and fine:
             pixels = pressed(pixels, image.scale, rng)
         if imitated == _CAST:
             pixels = imitated_cast(pixels, image.scale, rng)
-        elif imitated and self.damage and rng.random() < 0.5:  # severe damage is a flaw too
+        elif imitated and (flaw := rng.integers(1 + fine + self.damage)) <= fine:
+            pixels = (with_debris, without_pores)[flaw](pixels, image.scale, rng)
+        elif imitated:  # severe damage is a flaw too
             grade = 2
-        elif imitated:
-            pixels = with_debris(pixels, image.scale, rng)
         curve = 255 * np.linspace(0, 1, 256) ** self.gamma ** rng.uniform(-1, 1)
         pixels = cv2.LUT(pixels, rounded(curve))
         if grade:
