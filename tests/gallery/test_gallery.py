@@ -42,6 +42,7 @@ def test_verify_identify_and_list(enrolled, shots, tmp_path):
         in vein("verify", enrolled, "p1", *shots(1, 4), "--explain", tmp_path / "why.png").stdout
     )
     assert np.asarray(Image.open(tmp_path / "why.png").convert("L")).std() > 30
+    assert (tmp_path / "why.png").stat().st_mode == enrolled.stat().st_mode
     assert "rejected" in vein("verify", enrolled, "p1", *shots(2, 4), status=1).stdout
     found = rows(vein("identify", enrolled, *shots(3, 5), *shots(12, 1)))
     assert [(row["identity"], row["reason"]) for row in found] == [("p3", ""), ("", "")]

@@ -41,13 +41,16 @@ def test_the_best_frames_are_the_clearest_of_the_one_finger(gallery, shots, tmp_
         gallery.enroll("p5", shots(5, 1, 2) + shots(6, 1, 2), best=1)
 
 
-def test_replacing_swaps_all_or_nothing(gallery, shots):
+def test_replacing_swaps_all_or_nothing(gallery, shots, caplog):
     assert "already enrolled as 'p2'" in refused(
         vein, "enroll", gallery.path, "p1", *shots(2, 4), "--replace"
     )
     assert gallery.verify("p1", shots(1, 4))
     assert gallery.identify(shots(1, 4)[0]).identity == "p1"
+    assert gallery.enroll("p1", shots(1, 4, 5), replace=True) == 2
+    assert "another finger" not in caplog.text
     assert gallery.enroll("p1", shots(6, 1, 2), replace=True) == 2
+    assert "'p1' is now another finger" in caplog.text
     assert [gallery.identify(shots(n, 4)[0]).identity for n in (1, 6)] == ["", "p1"]
 
 

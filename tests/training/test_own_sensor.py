@@ -2,11 +2,12 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
-from commands import ccp, metrics, refused, rows, sets, write_spec
+from commands import ccp, metrics, refused, ridgevein, rows, sets, write_spec
 
 from ridgevein import LivenessDetector, load_model, read_image
 from ridgevein.datasets.synthetic.prints import synthetic_print
@@ -14,6 +15,7 @@ from ridgevein.io.images import write_image
 from ridgevein.learning.folds import evenly_drawn, scarce_folds
 from ridgevein.learning.score_maps import likelihood_ratio_map
 from ridgevein.prints.imitations import imitated_cast, pressed, with_debris, without_pores
+from ridgevein.report.model_text import model_facts, model_text, more_spoofs
 
 SIZE = (144, 160)
 
@@ -185,6 +187,30 @@ def test_a_development_split_places_the_threshold_and_teaches_nothing(prints, tm
     )
     scores = [first.judge(x[0], any_size=True).score for x in lines if x[1::2] == ("live", "dev")]
     assert first.held_out["live"] == pytest.approx(scores, abs=1e-4)
+
+
+def test_spoofs_under_an_innocent_name_do_not_move_the_threshold(model, tmp_path):
+    for finger in range(10):
+        write_image(
+            tmp_path / f"new/{finger}.png", synthetic_print(0, 200 + finger, 0, False, SIZE)
+        )
+    options = "--bpcer", 0.5, "--model", tmp_path / "m"
+    assert "do not look live" in refused(ccp, "calibrate", model, tmp_path / "new", *options)
+
+
+def test_a_rate_from_three_spoofs_has_its_bound_and_an_unmeasured_one_its_warning(model):
+    few = replace(load_model(model), held_out={"spoof": np.full(3, -9.0)})
+    assert "could well be 63%" in " ".join(model_text(model_facts(few)).split())  # 1 - 0.05^(1/3)
+    before = model_facts(blind := replace(few, held_out={}))
+    for shift, warnings in ((-1, 1), (1, 0)):
+        after = model_facts(replace(blind, about={"recalibrated": {"shift": shift}}))
+        assert len(list(more_spoofs(before, after))) == warnings
+
+
+def test_live_prints_alone_get_a_spec_whatever_else_their_names_hold(prints, tmp_path):
+    folder = prints / "Training/SyntheticTrain/Live"
+    ridgevein("init", tmp_path, "--from", folder, "--set", "dataset.live=all")
+    assert "{subject}" in (tmp_path / "experiment.yaml").read_text()
 
 
 def test_calibrating_moves_the_threshold_and_no_score(model, new_live, prints, tmp_path):

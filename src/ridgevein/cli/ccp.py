@@ -185,12 +185,13 @@ def calibrate(
     MODEL.require(new_file)
     with Workers(jobs, quiet) as workers:
         model = recalibrated(before, folder, bpcer, workers)
+    saved = "Replaced" if new_file.exists() else "Saved"
     model.save(new_file)
     facts = model_facts(model)
     show(as_json, facts, lambda: model_text(facts))
     for warning in more_spoofs(model_facts(before), facts):
         log.warning("%s", warning)
-    log.info("Saved %s", new_file)
+    log.info("%s %s", saved, new_file)
 
 
 @command(app, "ccp explain my.model scan.png --out why.png")

@@ -152,7 +152,11 @@ def enroll(
         return
     count = gallery.enroll(identity or "", named_images(places or ()), **options)
     if liveness:
-        log.info("Stored %s: from now on it judges every image, of every ID.", liveness)
+        log.info(
+            "Stored %s: from now on it judges every image, of every ID. It rejects those of "
+            "another camera, until --liveness gives another detector.",
+            liveness,
+        )
     show(
         as_json,
         {"identity": identity, "templates": count},

@@ -275,11 +275,14 @@ class Gallery:
         replace: bool,
     ) -> int:
         templates, matcher = np.stack([frame.template for frame in frames]), matcher_of(model)
-        held = templates[:0] if replace else self._templates(stored, identity)
+        old = self._templates(stored, identity)
+        held = templates[:0] if replace else old
         if not force:
             point, (_, owners, enrolled) = self._point(stored), self._roster(stored)
             require_one_finger(matcher, point, identity, held, templates, [f.name for f in frames])
             require_unclaimed(matcher, point, identity, templates, owners, enrolled)
+            if replace and len(old) and matcher.compare(templates, old).max() < point[0]:
+                log.warning("'%s' is now another finger: its old templates do not match.", identity)
         known, seeing = {template.tobytes() for template in held}, self._reader(stored).model
         if known and seeing.preprocess.camera:  # an image may have come before the profile
             known |= {

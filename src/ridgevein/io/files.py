@@ -22,6 +22,8 @@ class Output(NamedTuple):
 
     kind: str
     recognises: Callable[[Path], bool]
+    private: bool = False
+    """Whether a new one is for its owner alone."""
 
     def require(self, path: Path) -> None:
         """The rule for every output. Ask before the long work. An empty file loses nothing."""
@@ -34,7 +36,10 @@ class Output(NamedTuple):
 
     def write(self, path: Path, content: bytes) -> None:
         self.require(path)
-        write_bytes(path, content)
+        with atomic(path) as scratch:
+            if self.private:
+                scratch.touch(0o600)
+            scratch.write_bytes(content)
 
 
 def marked(pattern: bytes) -> Callable[[Path], bool]:

@@ -105,7 +105,7 @@ def explain_match(
     if not isinstance(matcher, RidgeMatch):
         raise InputError(f"{gallery.path}: --explain needs the default matcher")
     pixels = read_image(path, model.bit_depth)
-    with drawing(out, "an explanation of a match", 11, 5.6) as figure:
+    with drawing(out, "an explanation of a match", 11, 5.6, private=True) as figure:
         if found.reason.startswith("no finger") and isinstance(model.preprocess, VeinPreprocess):
             figure.set_size_inches(15, 3)
             _draw_finding(figure, path.name, model.preprocess, pixels)

@@ -9,6 +9,8 @@ from ridgevein.core.settings import portable
 from ridgevein.method.model import Model
 from ridgevein.report.formats import Cell, Rate, Table, as_text, wrapped
 
+_FEW_IMAGES = 60
+
 
 def model_facts(model: Model) -> dict[str, Any]:
     return {
@@ -70,6 +72,8 @@ def _sensor_lines(facts: dict[str, Any]) -> dict[str, str]:
             text = (
                 f"{Rate(found['rate'])}%, or {found['errors']:,} of {found['of']:,} held-out images"
             )
+            if found["errors"] < found["of"] < _FEW_IMAGES:
+                text += f"; with so few, it could well be {_upper_bound(found):.0%}"
         elif key == "apcer" and facts.get("spoofs") == 0:
             text = "unmeasured: it has seen no spoof, so nothing tells how many it lets in"
         elif key == "apcer" and facts["bpcer"] and not moved:
@@ -80,15 +84,25 @@ def _sensor_lines(facts: dict[str, Any]) -> dict[str, str]:
     return lines
 
 
+def _upper_bound(found: dict[str, int]) -> float:
+    """Clopper and Pearson's, at 95%."""
+    from scipy.special import betaincinv
+
+    return betaincinv(found["errors"] + 1, found["of"] - found["errors"], 0.95)
+
+
 def more_spoofs(before: dict[str, Any], after: dict[str, Any]) -> Iterator[str]:
-    """For each sensor on which a new threshold lets more held-out spoofs in."""
+    """For each sensor on which a new threshold lets more spoofs in."""
     for old, new in zip(before["sensors"], after["sensors"], strict=True):
+        moved = new.get("recalibrated")
         if old["apcer"] and new["apcer"]["errors"] > old["apcer"]["errors"]:
-            yield (
-                f"{old.get('sensor') or 'The model'}: the APCER rises from "
-                f"{Rate(old['apcer']['rate'])}% to {Rate(new['apcer']['rate'])}%. "
-                "Check that every image was live."
-            )
+            rise = f"from {Rate(old['apcer']['rate'])}% to {Rate(new['apcer']['rate'])}%"
+        elif moved != old.get("recalibrated") and moved["shift"] < 0 and not old["apcer"]:
+            rise = "with the lower threshold, by an unmeasured amount"
+        else:
+            continue
+        where = f" on {old['sensor']}" if old.get("sensor") else ""
+        yield f"The APCER rises {rise}{where}. Check that every image was live."
 
 
 def tuned_text(chosen: dict[str, Any]) -> str:

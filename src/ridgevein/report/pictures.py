@@ -32,11 +32,13 @@ GREY: dict[str, Any] = {"cmap": "gray", "vmin": 0, "vmax": 255}
 
 
 @contextmanager
-def drawing(out: Path, kind: str, width: float, height: float) -> Iterator[Figure]:
+def drawing(
+    out: Path, kind: str, width: float, height: float, private: bool = False
+) -> Iterator[Figure]:
     mark, suffix = f"{kind}, drawn by ridgevein", out.suffix.lower()
     if suffix not in _MARK_KEYS:
         raise InputError(f"{out}: a picture's name ends in {listing(_MARK_KEYS)}")
-    output, (option, key) = Output(kind, marked(mark.encode())), _MARK_KEYS[suffix]
+    output, (option, key) = Output(kind, marked(mark.encode()), private), _MARK_KEYS[suffix]
     output.require(out)
     with house_style():
         figure = Figure((width, height), dpi=120)

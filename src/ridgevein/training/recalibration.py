@@ -69,12 +69,18 @@ def _moved(model: Model, images: ImageSet, bpcer: float, folder: Path) -> Model:
     lenient = replace(model.bare() if model.method.any_size else model, threshold=-np.inf)
     verdicts = lenient.verdicts(images)
     scores = np.array([verdict.score for verdict in verdicts])
+    if (doubted := np.count_nonzero(scores < min(model.threshold, 0))) > len(scores) / 2:
+        raise InputError(
+            f"{folder}: {doubted} of {len(scores)} images do not look live to this model, and a "
+            "threshold that passed them would pass spoofs too. If they are live, the sensor has "
+            "changed: train on its images, of which live ones suffice."
+        )
     if (threshold := threshold_for_fnr(scores, bpcer)) <= LOWEST_SCORE:
         reasons = Counter(verdict.reason for verdict in verdicts if verdict.reason)
         raise InputError(
             f"{folder}: {reasons.total()} of {len(scores)} images get no decision "
             f"({reasons.most_common(1)[0][0]}), so no threshold gives a BPCER of {bpcer:g}. "
-            "Ask for more; or, if the sensor has changed, train on its images: live ones suffice."
+            "Check that all are live. If the sensor has changed, train on its images."
         )
     return replace(
         model,

@@ -72,11 +72,14 @@ def _of_folder(
         for name in tree.names[:: -(-len(tree.names) // 500)]
         for w in name.replace("_", "/").split("/")
     }
-    labelled = given.get("live") != ALL_LIVE and (
-        modality != "veins" or bool(words & {"live", "spoof"})
-    )
+    all_live = given.get("live") == ALL_LIVE
+    labelled = not all_live and (modality != "veins" or bool(words & {"live", "spoof"}))
     found = survey_paths(
-        tree.names, live, labelled, lambda name: read_image(root / name, dataset.bit_depth).shape
+        tree.names,
+        live,
+        labelled,
+        lambda name: read_image(root / name, dataset.bit_depth).shape,
+        all_live,
     )
     _require_clear(root, found.templates, modality)
     keys["pattern"] = [each for each in found.templates if "{" in each] or None

@@ -38,7 +38,11 @@ class Survey:
 
 
 def survey_paths(
-    names: Sequence[str], live: set[str], labelled: bool, size_of: Callable[[str], object]
+    names: Sequence[str],
+    live: set[str],
+    labelled: bool,
+    size_of: Callable[[str], object],
+    all_live: bool = False,
 ) -> Survey:
     """`labelled` says whether classes are expected. `size_of` tells sensors apart."""
     shapes = defaultdict(list)
@@ -56,7 +60,7 @@ def survey_paths(
     remarks: list[str] = []
     for own, columns in groups:
         _place_sensor(columns, own, size_of)
-        remarks += _place_people(columns, labelled)
+        remarks += _place_people(columns, labelled or all_live)
     ranked = sorted((columns for _, columns in groups), key=len, reverse=True)
     templates = list(dict.fromkeys(map(_template, ranked)))
     # Without its leading stars, a longer template would also fit the paths of a shorter one.
@@ -133,7 +137,7 @@ def _place_sensor(
                 column.role = "sensor"
 
 
-def _place_people(columns: list[Column], labelled: bool) -> list[str]:
+def _place_people(columns: list[Column], for_liveness: bool) -> list[str]:
     """The last number counts the shots. Before it come the person, and then the finger."""
     images, remarks = len(columns[0].values), []
     varying = [c for c in columns if not c.role and 1 < len(c.distinct) < images]
@@ -151,10 +155,10 @@ def _place_people(columns: list[Column], labelled: bool) -> list[str]:
             continue
         if person and column.values == person.values:  # the name repeats its folder
             column.role = "*"
-        elif labelled:
+        elif for_liveness:
             remarks.append(
-                f"The part of the paths with {listing(column.distinct, 3)} is not used. If it is "
-                "the finger or the session, say so in dataset.pattern."
+                f"One field of the paths, whose values are {listing(column.distinct, 3)}, is not "
+                "used. If it is the finger or the session, say so in dataset.pattern."
             )
         else:  # other fingers taken for the same one, or the reverse, would falsify every rate
             column.role = "?"

@@ -112,7 +112,7 @@ def group_keys(samples: Sequence[Sample], unit: str, required: bool) -> list[str
         lacking = next(sample for sample in samples if not getattr(sample, unit))
         raise InputError(
             f"{lacking.path} has no {unit} ID, so one finger could fall on both sides of a fold. "
-            "Give IDs (dataset.subject_pattern, or a manifest's subject column), "
+            "Give IDs (dataset.pattern, or a manifest's subject column), "
             "or accept that with --set protocol.group=image."
         )
     return [getattr(sample, unit) for sample in samples]
