@@ -3,14 +3,16 @@
 import shutil
 from pathlib import Path
 
+import cv2
 import pytest
 from commands import ccp, ridgevein, rows, vein
 
-from ridgevein import Gallery
+from ridgevein import Gallery, load_model, read_image
 from ridgevein.experiment.spec.file import load_spec
 from ridgevein.io.formats.run_folder import finished_run
 
 FORMAT_1 = Path(__file__).parents[1] / "formats/1"
+FORMAT_2 = FORMAT_1.with_name("2")
 
 
 # Older instruction sets move the network's score by 0.0002, and the others' by 0.000002.
@@ -53,3 +55,18 @@ def test_run_folders_make_a_report_and_their_specs_load(tmp_path):
     assert "without a guard" in (tmp_path / "table.md").read_text()
     assert rows(tmp_path / "table.csv")[0]["Synthetic"] == "0.875"
     assert rows(tmp_path / "table-all-pairs.csv")[0]["Synthetic"] == "0.0"
+
+
+def test_format_2_keeps_its_fusion_guard_profile_detector_and_rates(tmp_path):
+    model, pixels = load_model(FORMAT_2 / "fused.model"), read_image(FORMAT_1 / "print.png")
+    assert model.judge(pixels).score == pytest.approx(0.694, abs=5e-3)
+    assert model.judge(pixels // 4).decision == "none"
+
+    gallery = Gallery(shutil.copy(FORMAT_2 / "people.gallery", tmp_path))
+    finger = read_image(FORMAT_1 / "finger.png")
+    assert gallery.identify(finger)[:2] == ("001/left_index", pytest.approx(0.650, abs=5e-3))
+    assert gallery.identify(cv2.blur(finger, (5, 5))).reason.startswith("not live")
+
+    shutil.copytree(FORMAT_2 / "liveness-run", tmp_path / "run")
+    ridgevein("report", tmp_path / "run")
+    assert rows(tmp_path / "run/table.csv")[0]["Synthetic"] == "0.90625"
