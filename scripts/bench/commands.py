@@ -54,8 +54,8 @@ def one_at_a_time(scratch: Path) -> str:
         name: min(program(*each) for _ in range(3)) for name, each in commands.items()
     }
     costs["`vein backup`"] = program("vein", "backup", gallery, scratch / "copy")
-    costs["`vein enroll --from`, 72 images"] = program(
-        "vein", "enroll", scratch / "all", "--from", fingers
+    costs["`vein enroll --from --force`, 72 images"] = program(
+        "vein", "enroll", scratch / "all", "--from", fingers, "--force"
     )
     costs["`vein remove`"] = program("vein", "remove", gallery, "1")
     costs["`ridgevein demo`"] = program("ridgevein", "demo", "--out", scratch / "demo")

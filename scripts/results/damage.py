@@ -45,7 +45,7 @@ LEARNED = {
     "dust, specks in 10,000 pixels": (_degrade("dust"), (2, 6, 20, 60, 150)),
     "dead pixels, share": (_degrade("dead_pixels"), (0.0003, 0.001, 0.003, 0.01, 0.05)),
 }
-# Neither training nor the design saw these.
+# Training does not see these.
 UNSEEN = {
     "speckle, share of the grey level": (
         lambda x, s, rng: x * rng.normal(1, s, x.shape),
@@ -102,7 +102,8 @@ def page(out: Path) -> str:
 `configs/liveness-fast.yaml` with its guard, on subsets: every second of Biometrika's 200 test
 images and of Hi_Scan's 160, each of its four people in turn left out of training. Hi_Scan's are
 development figures. The damage is synthetic. A refused image counts as rejected. Kinds that are not
-marked as learned were kept out of both the training and the design.
+marked as learned were kept out of the training; and out of the design too, except for scratches. The
+design also saw the generated prints of DB4.
 
 ![APCER, BPCER and refusals against the strength of each kind of damage](liveness-damage.png)
 
