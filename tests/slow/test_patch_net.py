@@ -82,8 +82,8 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def tiny(extra):
-    """The hub's weights, by name. Damaged views would teach it to ignore the grain."""
-    descriptor = PatchNet(blocks=2, patches=12, damage=False)
+    """The hub's weights, by name. Damage and imitations would teach it to ignore the grain."""
+    descriptor = PatchNet(blocks=2, patches=12, damage=False, casts=0, flaws=False)
     return descriptor, descriptor.fit(ListTraining(prints(range(8)), LABELS))
 
 
