@@ -36,10 +36,7 @@ class Output(NamedTuple):
 
     def write(self, path: Path, content: bytes) -> None:
         self.require(path)
-        with atomic(path) as scratch:
-            if self.private:
-                scratch.touch(0o600)
-            scratch.write_bytes(content)
+        write_bytes(path, content, self.private)
 
 
 def marked(pattern: bytes) -> Callable[[Path], bool]:
@@ -75,8 +72,10 @@ def atomic(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
-def write_bytes(path: Path, content: bytes) -> None:
+def write_bytes(path: Path, content: bytes, private: bool = False) -> None:
     with atomic(path) as scratch:
+        if private:
+            scratch.touch(0o600)
         scratch.write_bytes(content)
 
 

@@ -80,8 +80,9 @@ class Tree:
         if not fitting:
             entries = sorted(path.name for path in self.root.iterdir())
             found = f"no images, only: {listing(entries)}" if entries else "an empty folder"
-            found = f"images such as {self.names[0]}" if self.names else found
-            found += ". `ridgevein init --from` writes a spec for any folder" * bool(self.names)
+            if self.names:
+                advice = "`ridgevein init --from` writes a spec for any folder"
+                found = f"images such as {self.names[0]}. {advice}"
             raise InputError(f"{self.root}: expected {self.expected}; found {found}")
         if strays:
             raise InputError(
