@@ -16,9 +16,8 @@ matrix:
     - {name: tile-vote, flaws: false}
     - {name: tile-vote, zones: false}
     - {name: tile-vote, levels: 1}
-    - {name: tile-vote, statistics: [magnitudes, clipping, moments]}
-    - {name: tile-vote, statistics: [signs, clipping, moments]}
-    - {name: tile-vote, statistics: [signs, magnitudes, moments]}
-    - {name: tile-vote, statistics: [signs, magnitudes, clipping]}
+    - {name: tile-vote, statistics: [magnitudes, clipping]}
+    - {name: tile-vote, statistics: [signs, clipping]}
+    - {name: tile-vote, statistics: [signs, magnitudes]}
     - {name: tile-vote, novelty: null}
     - lbp  # for comparison

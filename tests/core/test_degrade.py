@@ -29,3 +29,11 @@ def test_dust_only_darkens_and_dead_pixels_are_counted():
     dusty = degraded(GREY, dust=10)
     assert dusty.max() == 100 and 0.002 < (dusty < 80).mean() < 0.03
     assert np.isin(degraded(GREY, dead_pixels=0.01), (0, 255)).sum() == 400
+
+
+def test_scratches_only_lighten_and_cover_about_their_share():
+    pixels = np.full((300, 400), 100, np.uint8)
+    pixels[0, 0] = 200
+    added = degraded(pixels, scratches=0.1) - pixels.astype(float)
+    assert added.min() == 0
+    assert 0.06 < added.mean() / 100 < 0.14

@@ -59,7 +59,7 @@ def test_run_folders_make_a_report_and_their_specs_load(tmp_path):
 
 def test_format_2_keeps_its_fusion_guard_profile_detector_and_rates(tmp_path):
     model, pixels = load_model(FORMAT_2 / "fused.model"), read_image(FORMAT_1 / "print.png")
-    assert model.judge(pixels).score == pytest.approx(0.694, abs=5e-3)
+    assert model.judge(pixels).score == pytest.approx(0.861, abs=5e-3)
     assert model.judge(pixels // 4).decision == "none"
 
     gallery = Gallery(shutil.copy(FORMAT_2 / "people.gallery", tmp_path))

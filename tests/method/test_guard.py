@@ -85,6 +85,7 @@ def test_mild_damage_passes_only_for_a_detector_that_learned_it(guards):
         ({"blur": 1.1}, "blurrier"),
         ({"jpeg": 30}, "compressed"),
         ({"dead_pixels": 0.02}, "dead pixels"),
+        ({"scratches": 0.2}, "scratched"),
     ],
 )
 def test_damage_is_refused_by_name(guards, tolerant, damage, word):

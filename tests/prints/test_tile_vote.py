@@ -6,15 +6,20 @@ import cv2
 import numpy as np
 import pytest
 from oracles import aligned_patches
-from scipy import fft, ndimage, stats
+from scipy import fft
 from support import ListTraining
 
 from ridgevein.core.stages import Prepared
 from ridgevein.learning.perceptron import class_logits, fit_perceptrons
-from ridgevein.learning.vote import fit_vote, vary_like_live_prints, votes, wary_mean
+from ridgevein.learning.vote import (
+    fit_strangeness,
+    live_against_the_rest,
+    vary_like_live_prints,
+    wary_mean,
+    with_strangers_spoof,
+)
 from ridgevein.learning.whitening import held_out_distance
 from ridgevein.prints.preprocess.orientation import ANGLES, ridge_orientation
-from ridgevein.prints.tiles.moments import band_moments
 from ridgevein.prints.tiles.statistics import ridge_zones, tile_statistics
 from ridgevein.prints.tiles.tile_vote import TileVote
 
@@ -35,8 +40,8 @@ def ridges(seed, grain, size=120):
     return 128 + 50 * waves + 8 * noise / noise.std()
 
 
-def joined(tiles):
-    return np.hstack(list(tiles.statistics.values()))
+def joined(image, side):
+    return np.hstack(list(tile_statistics(image, side, 3, True, 16).statistics.values()))
 
 
 @pytest.fixture(scope="module")
@@ -51,16 +56,22 @@ def state(training):
     return SMALL.fit(training)
 
 
-def test_one_tile_matches_the_dct_of_its_aligned_patches():
+@pytest.mark.parametrize(("filters", "step"), [(16, 8), (32, 1)])
+def test_one_tile_matches_the_dct_of_its_aligned_patches(filters, step):
     image = prepared(ridges(0, 0.7, size=80))
     inner = np.pad(np.ones((48, 48), bool), 16)
-    patches = aligned_patches(image.pixels, inner, image.orientation * (np.pi / ANGLES), 5)
-    found = tile_statistics(image, 48, levels=1, zoned=False).statistics
-
-    logs = np.log(abs(fft.dctn(patches, axes=(1, 2), norm="ortho")) + 0.5).mean(axis=0).ravel()
-    np.testing.assert_allclose(np.sort(found["magnitudes"][0]), np.sort(logs[1:]), atol=1e-3)
+    angles = (image.orientation // step * step + (step - 1) / 2) * (np.pi / ANGLES)
+    patches = aligned_patches(image.pixels, inner, angles, 5)
+    found = tile_statistics(image, 48, 1, zoned=False, filters=filters).statistics
 
     small = patches[:, 1:4, 1:4]
+    coarse, fine = (
+        np.log(abs(fft.dctn(each, axes=(1, 2), norm="ortho")) + 0.5).mean(axis=0).ravel()
+        for each in (small, patches)
+    )
+    logs = fine[1:] if filters == 32 else np.r_[coarse[1:], fine[[3, 4, 5, 10, 15, 18, 20, 24]]]
+    np.testing.assert_allclose(np.sort(found["magnitudes"][0]), np.sort(logs), atol=1e-3)
+
     mirrors = np.stack([small, small[:, ::-1], small[:, :, ::-1], small[:, ::-1, ::-1]])
     signs = fft.dctn(mirrors, axes=(2, 3)).reshape(4, -1, 9)[..., 1:] > 0
     counts = np.unique((signs @ 2 ** np.arange(8)).min(axis=0), return_counts=True)[1]
@@ -68,28 +79,18 @@ def test_one_tile_matches_the_dct_of_its_aligned_patches():
     assert abs(np.sort(ours)[-len(counts) :] - np.sort(counts)).sum() < 8
 
 
-def test_zones_are_ridge_slope_and_valley():
+@pytest.mark.parametrize("step", [1, 2])
+def test_zones_are_ridge_slope_and_valley(step):
     column = np.rint(128 - 60 * np.cos(np.arange(64) * np.pi / 4)).astype(np.uint8)
-    zones = ridge_zones(np.tile(column, (64, 1)), np.ones((64, 64), bool))
+    zones = ridge_zones(np.tile(column, (64, 1)), np.ones((64, 64), bool), step)
     assert zones[32, 24:33:2].tolist() == [0, 1, 2, 1, 0]
 
 
 def test_clipping_is_the_share_of_black_and_of_white():
     pixels = np.full((80, 80), 128)
     pixels[:28] = 0
-    clipping = tile_statistics(prepared(pixels), 48, 1, zoned=True).statistics["clipping"]
+    clipping = tile_statistics(prepared(pixels), 48, 1, True, 16).statistics["clipping"]
     np.testing.assert_allclose((clipping / 3) ** 2, [[0.25, 0]])
-
-
-def test_moments_are_the_skewness_and_kurtosis_of_each_band_in_each_tile():
-    pixels = np.random.default_rng(0).exponential(60, (90, 90)).clip(0, 255).astype(np.uint8)
-    tiles = np.tile(np.repeat([0, -1, 1], 30), (90, 1))
-    found = band_moments(pixels, tiles) / 15
-    blurs = [ndimage.gaussian_filter(pixels * 1.0, s, mode="mirror") for s in (0, 0.7, 1.4, 2.8)]
-    for tile, band in np.ndindex(2, 3):
-        values = (blurs[band] - blurs[band + 1])[tiles == tile]
-        expected = np.tanh(stats.skew(values) / 2), np.log(stats.kurtosis(values) + 3.1) / 2
-        assert found[tile, band::3] == pytest.approx(expected, abs=0.02)
 
 
 def test_rows_are_varied_only_in_the_ways_that_live_prints_differ():
@@ -103,13 +104,13 @@ def test_rows_are_varied_only_in_the_ways_that_live_prints_differ():
 def test_neither_background_nor_place_in_the_frame_counts(scale):
     image = prepared(ridges(1, 0.7, size=224), scale)
     image = replace(image, mask=np.pad(np.ones((192, 192), bool), 16))
-    expected = joined(tile_statistics(image, 30, 3, zoned=True))
+    expected = joined(image, 30)
 
     blanked = replace(image, pixels=np.where(image.mask, image.pixels, np.uint8(255)))
-    np.testing.assert_allclose(joined(tile_statistics(blanked, 30, 3, True)), expected, atol=0.02)
+    np.testing.assert_allclose(joined(blanked, 30), expected, atol=0.02)
     planes = (np.pad(p, ((28, 0), (12, 0))) for p in (image.pixels, image.mask, image.orientation))
     moved = Prepared(*planes, scale)
-    np.testing.assert_allclose(joined(tile_statistics(moved, 30, 3, True)), expected, atol=0.02)
+    np.testing.assert_allclose(joined(moved, 30), expected, atol=0.02)
 
 
 @pytest.mark.parametrize("scale", [1, 2, 3])
@@ -118,8 +119,8 @@ def test_any_mask_gives_finite_statistics_of_one_length(scale):
     corner = np.zeros(image.mask.shape, bool)
     corner[-1, -1] = True
     for case in (image, replace(image, mask=corner), prepared(np.zeros((16, 16)), scale)):
-        rows = joined(tile_statistics(case, 40, 3, zoned=True))
-        assert rows.shape[1] == 3 * 3 * 64 + 3 * 3 * 24 + 2 + 6
+        rows = joined(case, 40)
+        assert rows.shape[1] == 2 * 3 * 64 + 3 * 3 * 16 + 2
         assert len(rows) and np.isfinite(rows).all()
 
 
@@ -135,6 +136,22 @@ def test_a_hidden_layer_learns_what_no_line_can():
     )
     assert (linear == labels).mean() < 0.7
     assert (layered == labels).mean() > 0.93
+
+
+def test_rows_that_vote_together_are_surer_than_each_alone():
+    # Alone, a row at 0.5 has log odds of 1. Two of them have 2, which their mean logit must show.
+    rng, labels = np.random.default_rng(0), np.arange(8000) % 2
+    rows = rng.normal(2 * labels - 1.0).astype(np.float32)[:, None]
+    alone, paired = (
+        np.diff(class_logits(rows, fit_perceptrons(rows, labels, np.ones(8000), 8, 0, 0, 1, bags)))
+        for bags in (None, np.arange(8000) % 40)
+    )
+    assert abs(paired).mean() > 1.2 * abs(alone).mean()
+
+
+def test_kinds_of_spoof_add_up_against_live():
+    merged = live_against_the_rest(np.log([[0.1, 0.6, 0.2, 0.1]]))
+    assert merged[0] == pytest.approx(np.log(0.6 / 0.4) * np.array([-0.5, 0.5]))
 
 
 def test_held_out_distance_grows_when_groups_differ():
@@ -156,11 +173,14 @@ def test_new_images_get_their_class_at_any_gain(state, gain):
 
 def test_each_part_of_a_mask_gives_its_own_evidence(state):
     image = prepared(np.hstack([ridges(200, 1.0), ridges(200, 0.5)]))
-    for label, left in enumerate((40, 160)):
-        for side in (16, 60):
-            mask = np.zeros(image.mask.shape, bool)
-            mask[30 : 30 + side, left : left + side] = True
-            assert SMALL.describe(replace(image, mask=mask), state).argmax() == label
+
+    def life(left, side):
+        mask = np.zeros(image.mask.shape, bool)
+        mask[30 : 30 + side, left : left + side] = True
+        return SMALL.describe(replace(image, mask=mask), state)[1]
+
+    assert life(40, 60) < 0 < life(160, 60)
+    assert life(40, 16) < life(160, 16)
 
 
 def test_a_part_far_beyond_the_live_ones_votes_spoof():
@@ -168,9 +188,10 @@ def test_a_part_far_beyond_the_live_ones_votes_spoof():
     rng, labels = np.random.default_rng(0), np.arange(2000) % 2
     rows = (rng.normal(size=(2000, 3)) + np.outer(labels, [4, 0, 0])).astype(np.float32)
     probes = np.float32([[0, 0, 0], [4, 0, 0], [40, 0, 0]])
-    for novelty, expected in ((None, [0, 1, 1]), (2, [0, 1, 0])):
-        state = fit_vote(rows, labels, np.ones(2000), np.arange(2000) // 100, 0, novelty, 0.01, 0)
-        assert votes(probes, state).argmax(axis=1).tolist() == expected
+    logits = class_logits(probes, fit_perceptrons(rows, labels, np.ones(2000), 0, 0.01, 0))
+    assert logits.argmax(axis=1).tolist() == [0, 1, 1]
+    state = fit_strangeness(rows[1::2], np.arange(1000) // 100, 2, 0.01)
+    assert with_strangers_spoof(logits, probes, state).argmax(axis=1).tolist() == [0, 1, 0]
 
 
 @pytest.mark.parametrize("direction", [(0, 1), (0, -1), (1, 0), (-1, 0), (1, 1), (-1, 1)])

@@ -32,6 +32,8 @@ class Degrade(Settings):
     """Swap black and white."""
     dust: float = Field(0, ge=0, le=1000)
     """Dark specks for every 10,000 pixels."""
+    scratches: float = Field(0, ge=0, le=1)
+    """The share of pixels, roughly, under thin light lines."""
     noise: float = Field(0, ge=0, le=255)
     """The deviation of noise, in grey levels."""
     grain: float = Field(0, ge=0, le=50)
@@ -71,6 +73,8 @@ class Degrade(Settings):
             values = 255 - values
         if self.dust:
             values *= 1 - 0.8 * _specks(values.shape, self.dust / 10_000, rng)
+        if self.scratches:
+            values += (values.max() - values) * _lines(values.shape, self.scratches, rng)
         if self.noise:
             values += self.noise * grainy_noise(values.shape, self.grain, rng)
         if stuck := round(self.dead_pixels * values.size):
@@ -91,6 +95,7 @@ def damage_kinds(strength: float) -> dict[str, Degrade]:
         "sharpening": Degrade(sharpen=0.5 * strength),
         "jpeg": Degrade(jpeg=round(100 - 18 * strength)),
         "dust": Degrade(dust=6 * strength),
+        "scratches": Degrade(scratches=0.012 * strength**2),
         "dead pixels": Degrade(dead_pixels=0.001 * strength**2),
         "low contrast": Degrade(contrast=0.8**strength),
         "high contrast": Degrade(contrast=1.2**strength),
@@ -123,3 +128,12 @@ def _specks(shape: tuple[int, ...], density: float, rng: np.random.Generator) ->
     for row, column in rng.integers(shape, size=(rng.poisson(density * cover.size), 2)).tolist():
         cv2.circle(cover, (column, row), int(rng.integers(1, 3)), rng.uniform(0.5, 1), cv2.FILLED)
     return cv2.GaussianBlur(cover, (0, 0), 0.6)
+
+
+def _lines(shape: tuple[int, ...], share: float, rng: np.random.Generator) -> Array:
+    """How opaque the scratches are at each pixel."""
+    cover = np.zeros(shape, np.uint8)
+    count = rng.poisson(share * 3 * cover.size / sum(shape))  # a line covers a third of that sum
+    for start, end in rng.integers(shape[::-1], size=(count, 2, 2)).tolist():
+        cv2.line(cover, start, end, int(rng.integers(160, 256)), 1, cv2.LINE_AA)
+    return cover / np.float32(255)

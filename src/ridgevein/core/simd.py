@@ -12,7 +12,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 WIDTH = 16
-_VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
+_VECTOR, _BITS = ir.VectorType(ir.FloatType(), WIDTH), ir.VectorType(ir.IntType(32), WIDTH)
 
 
 class _Lanes(types.Type):
@@ -29,9 +29,10 @@ class _LanesModel(models.PrimitiveModel):
 _lanes = _Lanes()
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    return builder.bitcast(builder.gep(data, [arguments[1]]), _VECTOR.as_pointer())
+def _address(context: Any, builder: Any, kind: Any, place: Any, of: Any) -> Any:
+    array, start = place
+    data = context.make_array(kind)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [start]), of.as_pointer())
 
 
 @intrinsic
@@ -44,7 +45,8 @@ def load(typing: Any, array: Any, start: Any) -> Any:
     """Read from a flat position in a contiguous float32 array, with no bounds check."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), align=4)
+        place = _address(context, builder, signature.args[0], arguments, _VECTOR)
+        return builder.load(place, align=4)
 
     return _lanes(array, types.intp), generate
 
@@ -54,7 +56,8 @@ def store(typing: Any, array: Any, start: Any, values: Any) -> Any:
     """Write to a flat position in a contiguous float32 array, with no bounds check."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
+        place = _address(context, builder, signature.args[0], arguments[:2], _VECTOR)
+        builder.store(arguments[2], place, align=4)
         return context.get_dummy_value()
 
     return types.none(array, types.intp, _lanes), generate
@@ -82,6 +85,40 @@ def exceeding(typing: Any, values: Any, limit: Any) -> Any:
         return builder.zext(builder.bitcast(over, ir.IntType(WIDTH)), ir.IntType(32))
 
     return types.uint32(_lanes, types.float32), generate
+
+
+@intrinsic
+def magnitudes(typing: Any, values: Any, floor: Any) -> Any:
+    """abs(values) + floor, for a scalar floor."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        bits = builder.and_(builder.bitcast(arguments[0], _BITS), _BITS([0x7FFFFFFF] * WIDTH))
+        return builder.fadd(builder.bitcast(bits, _VECTOR), _spread(builder, arguments[1]))
+
+    return _lanes(_lanes, types.float32), generate
+
+
+@intrinsic
+def multiply_into(typing: Any, products: Any, exponents: Any, start: Any, factors: Any) -> Any:
+    """Multiply by positive factors, and move the powers of two into an int32 array.
+
+    The products thus stay between 1 and 2. Both arrays are contiguous, with no bounds check.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        product, exponent = (
+            _address(context, builder, signature.args[n], (arguments[n], arguments[2]), kind)
+            for n, kind in enumerate((_VECTOR, _BITS))
+        )
+        bits = builder.bitcast(builder.fmul(builder.load(product, align=4), arguments[3]), _BITS)
+        shift = _BITS([23] * WIDTH)
+        power = builder.sub(builder.lshr(bits, shift), _BITS([127] * WIDTH))
+        rest = builder.sub(bits, builder.shl(power, shift))
+        builder.store(builder.bitcast(rest, _VECTOR), product, align=4)
+        builder.store(builder.add(builder.load(exponent, align=4), power), exponent, align=4)
+        return context.get_dummy_value()
+
+    return types.none(products, exponents, types.intp, _lanes), generate
 
 
 def _spread(builder: Any, scalar: Any) -> Any:

@@ -6,7 +6,6 @@ import numpy as np
 
 from ridgevein.core.stages import Array, State
 from ridgevein.core.workers import side_by_side
-from ridgevein.learning.perceptron import class_logits, fit_perceptrons
 from ridgevein.learning.whitening import fit_whitening, held_out_distance, squared_distances
 
 _LIVE = 1
@@ -29,37 +28,28 @@ def vary_like_live_prints(rows: Array, prints: Array, seed: int) -> None:
     rows += steps @ ((means - means.mean(axis=0)) * (_VARIATION / len(means) ** 0.5))
 
 
-def fit_vote(
-    rows: Array,
-    labels: Array,
-    shares: Array,
-    groups: Array,
-    hidden: int,
-    novelty: float | None,
-    floor: float,
-    seed: int,
-    jobs: int = 1,
-) -> State:
-    """Each part has a row of features, a label, a weight, and its image's group.
+def fit_strangeness(live: Array, groups: Array, limit: float, floor: float, jobs: int = 1) -> State:
+    """A Gaussian of live parts, scaled so that `limit` times a new group's distance is 1.
 
     `floor` is the variance below which a direction of the features counts for little.
     """
-    state = fit_perceptrons(rows, labels, shares, hidden, floor, seed, jobs)
-    live = labels == _LIVE
-    if not novelty or labels.max() != _LIVE:
-        return state
-    distance = partial(held_out_distance, rows[live], groups[live], floor)
-    usual, model = side_by_side([distance, partial(fit_whitening, rows[live], floor)], jobs)
-    if usual:
-        # Scaled so that the limit lies at distance 1.
-        state["live_axes"] = model["axes"] / (novelty * usual) ** 0.5
-        state["live_mean"] = model["mean"]
-    return state
+    distance = partial(held_out_distance, live, groups, floor)
+    usual, model = side_by_side([distance, partial(fit_whitening, live, floor)], jobs)
+    if not usual:
+        return {}
+    return {"live_axes": model["axes"] / (limit * usual) ** 0.5, "live_mean": model["mean"]}
 
 
-def votes(rows: Array, state: State, fullness: Array | float = 1) -> Array:
-    """Logits of shape (parts, classes). A part that is not full is excused its extra noise."""
-    logits = class_logits(rows, state)
+def live_against_the_rest(logits: Array) -> Array:
+    """Spoof and live logits from those of live and of several kinds of spoof."""
+    odds = logits[:, _LIVE] - np.logaddexp.reduce(np.delete(logits, _LIVE, axis=1), axis=1)
+    return np.outer(odds, np.array([-0.5, 0.5], np.float32))
+
+
+def with_strangers_spoof(
+    logits: Array, rows: Array, state: State, fullness: Array | float = 1
+) -> Array:
+    """A part that is not full is excused its extra noise."""
     if "live_mean" in state:
         # Far from all that it has seen, a perceptron's answer is chance, and may be "live".
         model = {"mean": state["live_mean"], "axes": state["live_axes"]}

@@ -23,6 +23,7 @@ REASONS = {
     "sharpening": "sharper than the training images; turn off any sharpening",
     "jpeg": "more compressed than the training images; keep them in a lossless format",
     "dust": "dustier than the training images; clean the sensor",
+    "scratches": "more scratched than the training images; check the sensor's glass",
     "dead pixels": "more dead pixels than the training images; check the sensor",
     "low contrast": "less contrast than the training images; check the sensor's settings",
     "high contrast": "more contrast than the training images; turn off any enhancement",
@@ -104,7 +105,8 @@ def likenesses(traits: Array, state: State) -> dict[str, float]:
     region = _region(state, live=True)
     found = whitened(traits, region)
     found /= np.linalg.norm(found) + 1e-9
-    shifts = {cause: state[f"cause.{cause}"] @ region["axes"] for cause in REASONS}
+    stored = (cause for cause in REASONS if f"cause.{cause}" in state)
+    shifts = {cause: state[f"cause.{cause}"] @ region["axes"] for cause in stored}
     return {
         cause: float(max(shift @ found / (np.linalg.norm(shift, axis=1) + 1e-9)))
         for cause, shift in shifts.items()

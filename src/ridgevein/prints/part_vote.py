@@ -17,8 +17,10 @@ from ridgevein.prints.preprocess.orientation import ridge_orientation
 Measure = Callable[[Prepared], Array]
 """A row of features for each part of a view."""
 
-SPOOF, LIVE, _CAST, _FLAWED = range(4)
-_MOST_VIEWS = 12  # of one kind, from one image
+SPOOF, LIVE, _CAST, _DEBRIS, _NO_PORES, _RUINED = range(6)
+_FLAWED = _DEBRIS  # it and the kinds after it share one weight
+_IMITATE = {_CAST: imitated_cast, _DEBRIS: with_debris, _NO_PORES: without_pores}
+_MOST_VIEWS = 24  # of one kind, from one image
 _ZOOM, _ZOOMED = (-0.35, 0.25), 0.6  # the logarithm's range, and the share of views
 _PRESSED = 0.5  # the share of views with wider or narrower ridges
 # Imitated flaws make up for missing spoofs: with so many real ones, the two weigh the same.
@@ -48,17 +50,18 @@ class PartVote(Descriptor):
         return self.damage
 
     def lessons(self, training: Training, measure: Measure) -> tuple[Array, Array, Array, Array]:
-        """Rows of parts, with their classes, weights and images."""
+        """Rows of parts, with their classes, weights and images. Each imitation is a class."""
         samples = training.lessons(self, partial(self._sample, measure))
         rows, kinds = map(np.concatenate, zip(*samples, strict=True))
         owners = np.repeat(np.arange(len(samples)), [len(kinds) for _, kinds in samples])
-        # The images of a kind weigh the same, whatever their area.
-        _, source, counts = np.unique([owners, kinds], False, True, True, axis=1)
-        shares = 1 / counts[source.ravel()]
-        shares /= np.bincount(kinds, shares)[kinds]
-        if training.labels.max() == LIVE:
-            shares *= self._weights(training.labels)[kinds]
-            kinds = (kinds == LIVE).astype(int)
+        liveness = training.labels.max() == LIVE
+        families = np.minimum(kinds, _FLAWED) if liveness else kinds
+        # The images of a family weigh the same, whatever their area.
+        source = owners + len(samples) * families
+        shares = 1 / np.bincount(source)[source]
+        shares /= np.bincount(families, shares)[families]
+        if liveness:
+            shares *= self._weights(training.labels)[families]
         return rows, kinds, shares, owners
 
     def _weights(self, labels: Array) -> Array:
@@ -77,11 +80,16 @@ class PartVote(Descriptor):
             grade = (first + n) % (2 if kind in (LIVE, _FLAWED) else 3)
             grade *= self.damage and labels.max() == LIVE
             imitated = kind if kind != example.label else None
+            if imitated == _FLAWED:
+                imitated = kind = rng.choice(self._flaws(example.image))
             views.append(measure(self._view(example.image, imitated, grade, rng)))
             kinds += [kind] * len(views[-1])
         share = len(views) / max(self.budget[0], len(labels))
         kept = rng.permutation(len(kinds))[: int(np.ceil(share * self.budget[2]))]
         return np.concatenate(views)[kept], np.array(kinds)[kept]
+
+    def _flaws(self, image: Prepared) -> list[int]:
+        return [_DEBRIS] + [_NO_PORES] * (image.scale > 1) + [_RUINED] * self.damage
 
     def _kinds(self, labels: Array, example: Example) -> Iterator[int]:
         """Each kind gets views in step with the root of its weight, and every image gets one."""
@@ -102,15 +110,12 @@ class PartVote(Descriptor):
         zoom = np.exp(rng.uniform(*_ZOOM)) if rng.random() < _ZOOMED else 1
         pixels, mask = _window(image, round(self.budget[1] * image.scale / zoom), zoom, rng)
         # At 500 dpi a pore is one pixel, and reshaping the ridges would wipe out all their texture.
-        fine = image.scale > 1
-        if rng.random() < _PRESSED and fine:
+        if rng.random() < _PRESSED and image.scale > 1:
             pixels = pressed(pixels, image.scale, rng)
-        if imitated == _CAST:
-            pixels = imitated_cast(pixels, image.scale, rng)
-        elif imitated and (flaw := rng.integers(1 + fine + self.damage)) <= fine:
-            pixels = (with_debris, without_pores)[flaw](pixels, image.scale, rng)
-        elif imitated:  # severe damage is a flaw too
+        if imitated == _RUINED:
             grade = 2
+        elif imitated:
+            pixels = _IMITATE[imitated](pixels, image.scale, rng)
         curve = 255 * np.linspace(0, 1, 256) ** self.gamma ** rng.uniform(-1, 1)
         pixels = cv2.LUT(pixels, rounded(curve))
         if grade:

@@ -25,35 +25,37 @@ class FilterBank(NamedTuple):
 
     filters: int
     reach: int
+    step: int  # so many steps of the orientation share one angle
     taps: Array  # how many are in use at each angle
     rows: Array  # (angles, taps)
     columns: Array
     weights: Array  # (angles, groups of filters, taps, lanes)
 
 
-def filter_bank(filters: Array) -> FilterBank:
+def filter_bank(filters: Array, step: int = 1) -> FilterBank:
     """Fold filters of shape (count, size, size), rows along the ridge, into turned kernels."""
-    return _fold(np.asarray(filters, np.float32).tobytes(), filters.shape[-1])
+    return _fold(np.asarray(filters, np.float32).tobytes(), filters.shape[-1], step)
 
 
 @lru_cache(maxsize=8)
-def _fold(packed: bytes, size: int) -> FilterBank:
+def _fold(packed: bytes, size: int, step: int) -> FilterBank:
     filters = np.frombuffer(packed, np.float32).reshape(-1, size, size)
     padded = np.pad(filters, ((0, -len(filters) % simd.WIDTH), (0, 0), (0, 0)))
     groups = padded.reshape(-1, simd.WIDTH, size, size).transpose(0, 2, 3, 1).copy()
     reach = int(size // 2 * np.sqrt(2)) + 1
-    return FilterBank(len(filters), reach, *_turned_kernels(groups, reach))
+    return FilterBank(len(filters), reach, step, *_turned_kernels(groups, reach, step))
 
 
 @compiled
-def _turned_kernels(groups: Array, reach: int) -> tuple[Array, Array, Array, Array]:
+def _turned_kernels(groups: Array, reach: int, step: int) -> tuple[Array, Array, Array, Array]:
     size, side = groups.shape[1], 2 * reach + 1
-    most = (size + 3) ** 2
-    taps = np.zeros(ANGLES, np.int64)
-    rows, columns = np.zeros((ANGLES, most), np.uint32), np.zeros((ANGLES, most), np.uint32)
-    weights = np.zeros((ANGLES, len(groups), most, simd.WIDTH), np.float32)
-    for angle in range(ANGLES):
-        cos, sin = np.cos(angle * np.pi / ANGLES), np.sin(angle * np.pi / ANGLES)
+    count, most = ANGLES // step, (size + 3) ** 2
+    taps = np.zeros(count, np.int64)
+    rows, columns = np.zeros((count, most), np.uint32), np.zeros((count, most), np.uint32)
+    weights = np.zeros((count, len(groups), most, simd.WIDTH), np.float32)
+    for angle in range(count):
+        turn = (angle * step + (step - 1) / 2) * np.pi / ANGLES
+        cos, sin = np.cos(turn), np.sin(turn)
         tap_at = np.full((side, side), -1)
         for v, u in np.ndindex(size, size):
             x = (u - size // 2) * cos - (v - size // 2) * sin + reach
@@ -82,7 +84,7 @@ def aligned_rows(
     """
     if positions is None:
         positions = np.flatnonzero(image.mask)
-    angles = image.angles().ravel()
+    angles = image.angles().ravel() // bank.step
     positions = _sort_by_angle(positions, angles)
     padded = cv2.copyMakeBorder(image.pixels, *[bank.reach] * 4, cv2.BORDER_REFLECT)
     offsets = bank.rows * padded.shape[1] + bank.columns

@@ -17,6 +17,8 @@ def _descriptors_1_to_2(spec: Record) -> None:
     ):
         if part["name"] == "hig":
             part["levels"] = 0
+        if part["name"] == "tile-vote":
+            part["filters"] = 32
         if part["name"] == "patch-net":  # keys of its training, whose results are stored
             for key in ("lessons", "caution", "novelty"):
                 part.pop(key, None)

@@ -9,16 +9,16 @@ from pydantic import Field
 
 from ridgevein.core.errors import InputError, installing
 from ridgevein.core.stages import Array, Prepared, State, Training
-from ridgevein.learning.perceptron import fit_perceptrons
-from ridgevein.learning.vote import votes
+from ridgevein.learning.perceptron import class_logits, fit_perceptrons
+from ridgevein.learning.vote import with_strangers_spoof
 from ridgevein.prints.deep.runtime import patch_features
 from ridgevein.prints.deep.sampling import Cutter
 from ridgevein.prints.deep.weights import pretrained_weights
-from ridgevein.prints.part_vote import PartVote
+from ridgevein.prints.part_vote import LIVE, PartVote
 
 _VIEWS, _SIDE, _PATCHES_IN_VIEW = 2500, 128, 4
 # Features are scaled to this mean variance, and whitening adds this floor.
-_VARIANCE, _FLOOR = 0.1, 0.01
+_VARIANCE, _FLOOR = 0.1, 0.1
 
 
 class PatchNet(PartVote):
@@ -43,6 +43,8 @@ class PatchNet(PartVote):
         network = np.frombuffer(to_onnx(pretrained_weights(self.weights, self.blocks)), np.uint8)
         measure = partial(_features, network, _PATCHES_IN_VIEW)
         rows, labels, shares, _ = self.lessons(training, measure)
+        if training.labels.max() == LIVE:  # a logit for each kind of spoof does not help it
+            labels = (labels == LIVE).astype(int)
         gain = np.sqrt(_VARIANCE / rows.var(axis=0).mean(keepdims=True).clip(1e-12))
         judge = fit_perceptrons(
             rows * gain, labels, shares, 0, _FLOOR, training.seed, training.jobs
@@ -51,8 +53,8 @@ class PatchNet(PartVote):
 
     def describe(self, image: Prepared, state: State) -> Array:
         _require("onnx", "Scoring with", "onnx", "onnxruntime")
-        rows = _features(state["onnx"], self.patches, image)
-        return votes(rows * state["gain"], state).mean(axis=0)
+        rows = _features(state["onnx"], self.patches, image) * state["gain"]
+        return with_strangers_spoof(class_logits(rows, state), rows, state).mean(axis=0)
 
 
 def _features(network: Array, count: int, image: Prepared) -> Array:

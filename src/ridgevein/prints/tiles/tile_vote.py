@@ -6,14 +6,15 @@ import numpy as np
 from pydantic import Field
 
 from ridgevein.core.stages import Array, Prepared, State, Training
-from ridgevein.learning.vote import fit_vote, vary_like_live_prints, votes, wary_mean
+from ridgevein.learning import vote
+from ridgevein.learning.perceptron import class_logits, fit_perceptrons
 from ridgevein.prints.part_vote import LIVE, PartVote
 from ridgevein.prints.tiles.statistics import RIM, Statistic, Tiles, tile_statistics
 
-_VIEWS, _ROWS = 1500, 40_000
+_VIEWS, _ROWS = 4500, 60_000
 _FLOOR = 3.0  # of a variance; fainter directions tell the training subjects apart, and no more
-_SLACK = 1.0  # in logits; less rejects more live prints, and more admits more half spoofs
-_ENOUGH_PEOPLE = 12  # with fewer to learn from, whole sides of a new live finger look like spoofs
+_SLACK = 0.5  # in logits; less rejects more live prints, and more admits more half spoofs
+_ENOUGH_PEOPLE = 24  # with fewer to learn from, whole sides of a new live finger look like spoofs
 
 
 class TileVote(PartVote):
@@ -24,9 +25,11 @@ class TileVote(PartVote):
     """The side of a tile in pixels at 500 dpi."""
     levels: int = Field(3, ge=1, le=3)
     """Resolutions: the image's own, a half and a quarter."""
+    filters: Literal[16, 32] = 16
+    """DCT coefficients of a patch. 32, which format 1 models have, is slower and no better."""
     zones: bool = True
     """Keep ridges, valleys and the slopes between them apart."""
-    statistics: tuple[Statistic, ...] = Field(get_args(Statistic), min_length=1, max_length=4)
+    statistics: tuple[Statistic, ...] = Field(get_args(Statistic), min_length=1, max_length=3)
     """What is measured in each tile."""
     hidden: int = Field(64, ge=0, le=1024)
     """Units in the hidden layer; with 0, tiles are judged linearly."""
@@ -39,24 +42,30 @@ class TileVote(PartVote):
 
     def fit(self, training: Training) -> State:
         rows, labels, shares, owners = self.lessons(training, self._measure)
+        seed, jobs, live = training.seed, training.jobs, labels == LIVE
         if liveness := training.labels.max() == LIVE:
-            vary_like_live_prints(rows, np.where(labels == LIVE, owners, -1), training.seed)
-        parts = rows, labels, shares, training.groups[owners]
-        state = fit_vote(*parts, self.hidden, self.novelty, _FLOOR, training.seed, training.jobs)
-        if liveness:
-            people = len(np.unique(training.groups[training.labels == LIVE]))
-            state["slack"] = np.array([_SLACK * max(_ENOUGH_PEOPLE / people, 1)], np.float32)
-        return state
+            vote.vary_like_live_prints(rows, np.where(live, owners, -1), seed)
+        bags = owners + len(training.labels) * labels
+        state = fit_perceptrons(rows, labels, shares, self.hidden, _FLOOR, seed, jobs, bags)
+        if not liveness:
+            return state
+        groups = training.groups[owners[live]]
+        if self.novelty:
+            state |= vote.fit_strangeness(rows[live], groups, self.novelty, _FLOOR, jobs)
+        slack = _SLACK * max(_ENOUGH_PEOPLE / len(np.unique(groups)), 1)
+        return state | {"slack": np.array([slack], np.float32)}
 
     def describe(self, image: Prepared, state: State) -> Array:
         tiles = self._tiles(image)
-        logits = votes(self._rows(tiles), state, tiles.fullness)
-        if "slack" not in state:
-            return logits.mean(axis=0)
-        return wary_mean(logits, tiles.places, state["slack"][0])
+        logits = class_logits(rows := self._rows(tiles), state)
+        if "slack" not in state:  # textures, or a model of format 1
+            return vote.with_strangers_spoof(logits, rows, state, tiles.fullness).mean(axis=0)
+        logits = vote.live_against_the_rest(logits)
+        logits = vote.with_strangers_spoof(logits, rows, state, tiles.fullness)
+        return vote.wary_mean(logits, tiles.places, state["slack"][0])
 
     def _tiles(self, image: Prepared) -> Tiles:
-        return tile_statistics(image, self.tile, self.levels, self.zones)
+        return tile_statistics(image, self.tile, self.levels, self.zones, self.filters)
 
     def _rows(self, tiles: Tiles) -> Array:
         return np.hstack([tiles.statistics[kind] for kind in self.statistics])

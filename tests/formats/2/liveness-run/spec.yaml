@@ -27,6 +27,7 @@ degrade:
   contrast: null
   invert: false
   dust: 0.0
+  scratches: 0.0
   noise: 0.0
   grain: 0.0
   dead_pixels: 0.0
@@ -61,11 +62,11 @@ fuse:
       flaws: true
       tile: 40
       levels: 1
+      filters: 16
       zones: true
       statistics:
       - magnitudes
-      - moments
-      hidden: 2
+      hidden: 8
       novelty: 3.0
     classifier:
       name: direct
