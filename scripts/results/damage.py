@@ -28,11 +28,9 @@ def _resampled(pixels, factor, rng):
     return cv2.resize(small, pixels.shape[::-1], interpolation=cv2.INTER_CUBIC)
 
 
-def _scratched(pixels, count, rng):
-    pixels = pixels.copy()
-    for start, end in rng.integers(pixels.shape[::-1], size=(count, 2, 2)).tolist():
-        cv2.line(pixels, start, end, int(pixels.max()), 1, cv2.LINE_AA)
-    return pixels
+def _pricked(pixels, density, rng):
+    pits = cv2.GaussianBlur(np.float32(rng.random(pixels.shape) < density / 10_000), (0, 0), 0.6)
+    return pixels + (pixels.max() - pixels) * np.minimum(1.8 * pits, 0.8)
 
 
 LEARNED = {
@@ -43,6 +41,7 @@ LEARNED = {
     "contrast factor": (_degrade("contrast"), (0.25, 0.4, 0.6, 0.8, 1.25, 1.6, 2.5)),
     "inversion": (_degrade("invert"), (1,)),
     "dust, specks in 10,000 pixels": (_degrade("dust"), (2, 6, 20, 60, 150)),
+    "scratches, share": (_degrade("scratches"), (0.006, 0.02, 0.06, 0.2)),
     "dead pixels, share": (_degrade("dead_pixels"), (0.0003, 0.001, 0.003, 0.01, 0.05)),
 }
 # Training does not see these.
@@ -55,7 +54,7 @@ UNSEEN = {
     "resampling, factor": (_resampled, (1.1, 1.3, 1.6, 2, 3)),
     "median filter, side": (lambda x, s, rng: cv2.medianBlur(x, s), (3, 5)),
     "CLAHE, clip limit": (lambda x, s, rng: cv2.createCLAHE(s).apply(x), (0.5, 1, 2, 4)),
-    "scratches": (_scratched, (3, 10, 30, 100)),
+    "false pores in 10,000 pixels": (_pricked, (20, 60, 150, 400)),
 }
 KINDS = LEARNED | UNSEEN
 _RATES = ("APCER", "BPCER", "live prints refused")
@@ -102,8 +101,8 @@ def page(out: Path) -> str:
 `configs/liveness-fast.yaml` with its guard, on subsets: every second of Biometrika's 200 test
 images and of Hi_Scan's 160, each of its four people in turn left out of training. Hi_Scan's are
 development figures. The damage is synthetic. A refused image counts as rejected. Kinds that are not
-marked as learned were kept out of the training; and out of the design too, except for scratches.
-The design also saw the generated prints of DB4.
+marked as learned were kept out of the training. Designs were compared on speckle, the median filter,
+CLAHE, splices and the generated prints of DB4, so only the others are wholly new.
 
 ![APCER, BPCER and refusals against the strength of each kind of damage](liveness-damage.png)
 

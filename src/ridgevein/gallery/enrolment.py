@@ -80,8 +80,8 @@ def ranked_frames(
 def require_plain_finger(model: Model, frames: list[Frame]) -> None:
     if all(model.preprocess.doubt(frame.pixels) > _PLAIN for frame in frames):
         raise InputError(
-            f"{listing(frame.name for frame in frames)}: not plainly a finger, and `vein inspect` "
-            "shows why; nothing was enrolled (--force overrides)"
+            f"{listing(frame.name for frame in frames)}: not plainly a finger, and `vein inspect "
+            "--out` draws why; nothing was enrolled (--force overrides)"
         )
 
 
