@@ -101,8 +101,8 @@ def page(out: Path) -> str:
 `configs/liveness-fast.yaml` with its guard, on subsets: every second of Biometrika's 200 test
 images and of Hi_Scan's 160, each of its four people in turn left out of training. Hi_Scan's are
 development figures. The damage is synthetic. A refused image counts as rejected. Kinds that are not
-marked as learned were kept out of the training. Designs were compared on speckle, the median filter,
-CLAHE, splices and the generated prints of DB4, so only the others are wholly new.
+marked as learned were kept out of the training. Designs were compared on speckle, the median
+filter, CLAHE, splices and the generated prints of DB4, so only the others are wholly new.
 
 ![APCER, BPCER and refusals against the strength of each kind of damage](liveness-damage.png)
 
