@@ -5,7 +5,6 @@ import shutil
 import numpy as np
 import pytest
 from commands import ROOT, ccp, metrics, refused, ridgevein, rows, scores, sets, vein, write_spec
-from PIL import Image
 
 from ridgevein import LOWEST_SCORE, Gallery, read_image
 from ridgevein.core.degrade import Degrade
@@ -18,31 +17,6 @@ BLANK = np.zeros((240, 320), np.uint8)
 @pytest.fixture
 def copy(fingers, tmp_path):
     return shutil.copytree(fingers, tmp_path / "copy")
-
-
-def test_the_papers_method_end_to_end(fingers, tmp_path):
-    arguments = [
-        "recognize",
-        ROOT / "configs/sift-lebp.yaml",
-        *sets("dataset.layout=sdumla", f"dataset.path={fingers}"),
-    ]
-    text = vein(
-        *arguments, "--out", tmp_path / "a", "--contact-sheet", tmp_path / "sheet.png"
-    ).stdout
-    vein(*arguments, "--out", tmp_path / "b", "--jobs", 1)
-    assert scores(tmp_path / "a") == scores(tmp_path / "b")
-    table, found = rows(tmp_path / "a/scores.csv"), metrics(tmp_path / "a")
-    assert (
-        ",".join(table[0])
-        == "probe_template_id,probe_subject_id,bio_ref_template_id,bio_ref_subject_id,score,fold"
-    )
-    genuine = np.array([row["probe_subject_id"] == row["bio_ref_subject_id"] for row in table])
-    accepted = np.array(scores(tmp_path / "a")) >= found["threshold"]
-    assert (len(table), genuine.sum()) == (24 * 12, 24)
-    assert (found["tpr"], found["fpr"]) == (accepted[genuine].mean(), accepted[~genuine].mean())
-    assert found["tpr"] > 0.5 > 0.1 > found["fpr"]
-    assert "used 12 fingers" in " ".join(text.split())
-    assert np.asarray(Image.open(tmp_path / "sheet.png").convert("L")).std() > 50
 
 
 def test_no_finger_is_a_rejection_and_test_images_set_no_threshold(finger_spec, copy, tmp_path):

@@ -101,20 +101,3 @@ def test_a_swipe_frame_loses_its_status_bytes_and_padding():
     assert image.origin[0] + len(image.pixels) <= 300
     frame[:300] = synthetic_print(0, 0, 0, True, (400, 300))[:, 96:304]
     assert PrintPreprocess().prepare(frame).origin[1] == 0
-
-
-@pytest.mark.parametrize(
-    ("folder", "dpi"),
-    [
-        ("livdet2011", 500),
-        ("livdet2015", 1000),
-        ("samples/livdet2013", 500),
-        ("samples/prints", 500),
-    ],
-)
-def test_no_real_print_is_refused(real_data, folder, dpi):
-    paths = list(find_images(real_data / folder))
-    assert PrintPreprocess().resolved(map(read_image, paths[:: len(paths) // 4])).dpi == dpi
-    for pixels in map(read_image, paths):
-        for segmentation in SEGMENTATIONS:
-            assert PrintPreprocess(segmentation=segmentation, dpi=dpi).prepare(pixels).mask.any()

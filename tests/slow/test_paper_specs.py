@@ -2,7 +2,9 @@
 
 import itertools
 
-from commands import ROOT, rows
+import numpy as np
+from commands import ROOT, metrics, rows, scores, sets, vein
+from PIL import Image
 
 from ridgevein.datasets.synthetic.databases import mark_synthetic
 from ridgevein.datasets.synthetic.fingers import synthetic_finger
@@ -52,3 +54,28 @@ def test_make_tables(shell, tmp_path):
     assert "livdet.org" in shell(
         f"! python '{ROOT}/scripts/tables.py' 2>&1", tmp_path, LIVDET2013="", POLYU=""
     )
+
+
+def test_the_vein_papers_method_end_to_end(fingers, tmp_path):
+    arguments = [
+        "recognize",
+        ROOT / "configs/sift-lebp.yaml",
+        *sets("dataset.layout=sdumla", f"dataset.path={fingers}"),
+    ]
+    text = vein(
+        *arguments, "--out", tmp_path / "a", "--contact-sheet", tmp_path / "sheet.png"
+    ).stdout
+    vein(*arguments, "--out", tmp_path / "b", "--jobs", 1)
+    assert scores(tmp_path / "a") == scores(tmp_path / "b")
+    table, found = rows(tmp_path / "a/scores.csv"), metrics(tmp_path / "a")
+    assert (
+        ",".join(table[0])
+        == "probe_template_id,probe_subject_id,bio_ref_template_id,bio_ref_subject_id,score,fold"
+    )
+    genuine = np.array([row["probe_subject_id"] == row["bio_ref_subject_id"] for row in table])
+    accepted = np.array(scores(tmp_path / "a")) >= found["threshold"]
+    assert (len(table), genuine.sum()) == (24 * 12, 24)
+    assert (found["tpr"], found["fpr"]) == (accepted[genuine].mean(), accepted[~genuine].mean())
+    assert found["tpr"] > 0.5 > 0.1 > found["fpr"]
+    assert "used 12 fingers" in " ".join(text.split())
+    assert np.asarray(Image.open(tmp_path / "sheet.png").convert("L")).std() > 50
