@@ -21,6 +21,10 @@ class Data:
     def __init__(self, spec: Spec, workers: Workers, tolerant: bool = False) -> None:
         modality, as_read, *datasets = data_key(spec)
         self.databases = [read_database(each, modality) for each in datasets if each]
+        own, *second = (database.samples for database in self.databases)
+        if second and (sensors := spec.protocol.own_sensors(own, *second)):
+            narrowed = spec.dataset.model_copy(update={"sensor": sensors})
+            self.databases[0] = read_database(narrowed, modality)
         for dataset, database in zip(datasets, self.databases, strict=False):
             database.samples[:] = as_read(dataset, database.samples)
         self._place = spec.dataset.path

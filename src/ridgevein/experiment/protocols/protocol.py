@@ -78,6 +78,10 @@ class Protocol(Settings):
     def second_dataset(self, dataset: Dataset) -> Dataset | None:
         return None
 
+    def own_sensors(self, own: Sequence[Sample], second: Sequence[Sample]) -> tuple[str, ...]:
+        """Those to which the spec's dataset is narrowed, given the second one; or none."""
+        return ()
+
     @abstractmethod
     def split(self, pool: Pool) -> list[Fold]: ...
 

@@ -1,5 +1,6 @@
 """Which images train a liveness or texture method, and which test it."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -7,10 +8,10 @@ import numpy as np
 from pydantic import Field
 
 from ridgevein.core.errors import InputError, unknown
-from ridgevein.core.names import LIVE, material_key
+from ridgevein.core.names import LIVE, material_key, sensor_key
 from ridgevein.core.stages import Array
 from ridgevein.datasets.dataset import Dataset
-from ridgevein.datasets.sample import TEST, TRAIN
+from ridgevein.datasets.sample import TEST, TRAIN, Sample
 from ridgevein.experiment.protocols.protocol import Fold, Pool, Protocol, training_split
 from ridgevein.learning.folds import DEFAULT_FOLDS, grouped_folds, most_folds, numbered
 
@@ -92,7 +93,7 @@ class CrossSensor(_Grouped):
     path: Path | None = None
     """Its database, if that is not dataset.path."""
     adapt: int = Field(0, ge=0)
-    """Training also gets up to so many live images of that sensor, and none of its spoofs."""
+    """That sensor gets a detector of its own, from up to so many live images and no spoof."""
 
     @property
     def changes_sensor(self) -> bool:
@@ -102,6 +103,13 @@ class CrossSensor(_Grouped):
         if self.sensor is None and self.path is None:
             return None
         return dataset.model_copy(update={"sensor": self.sensor, "path": self.path or dataset.path})
+
+    def own_sensors(self, own: Sequence[Sample], second: Sequence[Sample]) -> tuple[str, ...]:
+        """A dataset of the tested sensor alone stays, as a grid's diagonal or another edition."""
+        held = dict.fromkeys(sample.sensor for sample in own)
+        tested = {sensor_key(sample.sensor) for sample in second}
+        others = tuple(name for name in held if sensor_key(name) not in tested)
+        return others if len(others) < len(held) else ()
 
     def tested_by_given_model(self, pool: Pool) -> Array:
         if self.adapt or pool.own == len(pool.samples):
@@ -132,13 +140,17 @@ class CrossSensor(_Grouped):
             if self.adapt:  # on other people than it adapted to
                 groups = self.groups(pool, known, required=True) % DEFAULT_FOLDS
                 parts = [(known[groups != k], known[groups == k]) for k in np.unique(groups)]
+        if self.adapt:  # images of the same sensor's name, or of none, would share its detector
+            tested = {sensor_key(sample.sensor) for sample in pool.pick(images)}
+            train = train[[sensor_key(sample.sensor) not in tested for sample in pool.pick(train)]]
         folds = []
-        for known, test in parts:
+        for number, (known, test) in enumerate(parts):
             live = known[[sample.label == LIVE for sample in pool.pick(known)]]
             if self.adapt and not len(live):
                 raise InputError("protocol.adapt: that sensor has no live training images")
             given = np.sort(np.random.default_rng(pool.seed).permutation(live)[: self.adapt])
-            folds.append(Fold(name, pool.unseen(np.r_[train, given], test), test))
+            title = name + f"-{number}" * (len(parts) > 1)
+            folds.append(Fold(title, pool.unseen(np.r_[train, given], test), test))
         return folds
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
+from ridgevein.core.errors import InputError
 from ridgevein.core.stages import Array
 from ridgevein.datasets.sample import Sample
 from ridgevein.experiment.protocols.protocol import Fold, recorded_units
@@ -71,15 +72,16 @@ class Classifying(Task):
 
     def _judged(self, model: Model, indices: Array) -> tuple[list[Verdict], Array]:
         """The verdicts on one sensor's images, and their quality."""
-        images, sensors = self.test(indices), model.sensors
+        images, name = self.test(indices), self.pool.samples[indices[0]].sensor
+        own = next((each for each in model.sensors if each.about.get("sensor") == name), None)
         if self.spec.protocol.changes_sensor:
+            if own and model.other_sensors:
+                raise InputError(f"cross-sensor: the model was trained on {name} too")
             # Resolution is a fact about the other sensor, and no label is used to find it.
             theirs = settled(self.method.preprocess, self.data.cache, indices)
-            sensors = [model := for_another_sensor(model, theirs)]
+            own = model = for_another_sensor(model, theirs)
         verdicts = (model if self.method.guard else model.bare()).verdicts(images)
-        name = self.pool.samples[indices[0]].sensor
-        own = next((each for each in sensors if each.about.get("sensor") == name), sensors[0])
-        return verdicts, images.qualities(own.preprocess)
+        return verdicts, images.qualities((own or model).preprocess)
 
 
 def bootstrap_of(samples: list[Sample]) -> Bootstrap:
