@@ -97,6 +97,7 @@ def test_the_estimator_takes_live_prints_alone(new_live):
     paths = sorted(new_live.iterdir())
     detector = LivenessDetector("lbp", guard=None).fit(paths, ["live"] * 20)
     assert (detector.predict(paths) == "live").mean() > 0.7
+    assert "held out singly" in model_text(model_facts(detector.model_))
 
 
 @pytest.mark.parametrize("faked", [[], [0], [0, 5], [7, 8, 9]])
@@ -156,6 +157,8 @@ def test_a_model_of_two_sensors_judges_each_as_its_own_model_would(two_sensors, 
     assert rates["fn"]["rate"] == metrics(tmp_path / "B")["bpcer"]
     (row,) = rows(ccp("predict", tmp_path / "m", two_sensors.parent / own[0]["path"]))
     assert float(row["score"]) == pytest.approx(float(own[0]["score"]))
+    keys = "--model", tmp_path / "m", *sets("protocol={name: cross-sensor, sensor: B}")
+    assert "trained on B too" in refused(ccp, "eval", two_sensors, "--out", tmp_path / "x", *keys)
 
 
 def test_each_sensor_is_left_out_and_adapting_takes_only_its_live_prints(two_sensors, tmp_path):
@@ -168,6 +171,22 @@ def test_each_sensor_is_left_out_and_adapting_takes_only_its_live_prints(two_sen
         ]
         assert all(row["sensor"] == row["fold"] for row in rows(tmp_path / "scores.csv"))
     assert "B was trained without any spoof." in metrics(tmp_path)["notes"]
+
+
+def test_a_named_sensor_is_left_out_too(two_sensors, tmp_path):
+    for adapt, trained in ((0, 48), (12, 60)):
+        keys = sets(f"protocol={{name: cross-sensor, sensor: b, adapt: {adapt}}}")
+        ccp("eval", two_sensors, "--out", tmp_path / "r", *keys)
+        found = metrics(tmp_path / "r")
+        assert (found["data"]["title"], found["folds"][0]["training_images"]) == ("A to B", trained)
+
+
+def test_adapting_never_joins_two_sets_whose_sensors_have_no_names(prints, tmp_path):
+    spec = manifest(tmp_path, listed(prints))
+    other = shutil.copy(tmp_path / "m.csv", tmp_path / "other.csv")
+    keys = sets("protocol=cross-sensor", f"protocol.path={other}", "protocol.adapt=12")
+    ccp("eval", spec, "--out", tmp_path / "r", *keys)
+    assert metrics(tmp_path / "r")["folds"][0]["training_images"] == 12
 
 
 def test_a_development_split_places_the_threshold_and_teaches_nothing(prints, tmp_path):
@@ -196,6 +215,22 @@ def test_spoofs_under_an_innocent_name_do_not_move_the_threshold(model, tmp_path
         )
     options = "--bpcer", 0.5, "--model", tmp_path / "m"
     assert "do not look live" in refused(ccp, "calibrate", model, tmp_path / "new", *options)
+
+
+@pytest.mark.parametrize("kind", ["live", "spoof"])
+def test_a_stray_spoof_is_named_and_cannot_sink_the_threshold(model, new_live, tmp_path, kind):
+    folder, bare = shutil.copytree(new_live, tmp_path / "new"), load_model(model).bare()
+    for finger in (200, 201):
+        write_image(folder / f"stray{finger}.png", synthetic_print(0, finger, 0, False, SIZE))
+    (_, worst), (needed, _), *_ = sorted((bare.judge(p).score, p.name) for p in folder.iterdir())
+    for floor, status in ((needed + 0.01, 2), (needed - 0.01, 0)):
+        replace(bare, threshold=needed + 0.02, held_out={kind: np.full(3, floor)}).save(
+            tmp_path / "m"
+        )
+        options = "--bpcer", 0.05, "--model", tmp_path / "n"
+        said = ccp("calibrate", tmp_path / "m", folder, *options, status=status).stderr
+        assert worst in said
+        assert (tmp_path / "n").exists() == (status == 0)
 
 
 def test_a_rate_from_three_spoofs_has_its_bound_and_an_unmeasured_one_its_warning(model):
@@ -234,3 +269,5 @@ def test_calibrating_moves_the_threshold_and_no_score(model, new_live, prints, t
             ccp, "calibrate", model, folder, "--bpcer", rate, "--model", tmp_path / "x"
         )
     assert not (tmp_path / "x").exists()
+    options = "--bpcer", 0.3, "--model", model
+    assert "would be lost" in refused(ccp, "calibrate", model, new_live, *options)

@@ -183,6 +183,8 @@ def calibrate(
 
     before = load_model(model_file)
     MODEL.require(new_file)
+    if new_file.exists() and new_file.samefile(model_file):
+        raise InputError(f"{new_file}: its own threshold would be lost; give --model another name")
     with Workers(jobs, quiet) as workers:
         model = recalibrated(before, folder, bpcer, workers)
     saved = "Replaced" if new_file.exists() else "Saved"

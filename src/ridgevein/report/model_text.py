@@ -81,6 +81,9 @@ def _sensor_lines(facts: dict[str, Any]) -> dict[str, str]:
         else:
             text = "unmeasured: no such image was held out in training"
         lines[f"Expected {key.upper()}"] = text
+    by_image = "live" in facts and facts.get("live_groups") == facts["live"]
+    if by_image and facts["bpcer"] and not moved and not facts["development"]:
+        lines["Caution"] = "images were held out singly; if a finger gave several, expect far worse"
     return lines
 
 
@@ -102,7 +105,7 @@ def more_spoofs(before: dict[str, Any], after: dict[str, Any]) -> Iterator[str]:
         else:
             continue
         where = f" on {old['sensor']}" if old.get("sensor") else ""
-        yield f"The APCER rises {rise}{where}. Check that every image was live."
+        yield f"The APCER rises {rise}{where}."
 
 
 def tuned_text(chosen: dict[str, Any]) -> str:

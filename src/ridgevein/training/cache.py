@@ -51,7 +51,7 @@ class ImageCache:
             lines = "".join(f"\n  {sources[i]!s}: {cause}" for i, cause in self.unreadable.items())
             raise InputError(
                 f"{len(self.unreadable)} image(s) cannot be read. "
-                f"Replace them, or list them under dataset.exclude:{lines}"
+                f"Replace or remove them; a spec can list them under dataset.exclude:{lines}"
             )
         self.features = FeatureCache()
         self.settled: dict[Hashable, Preprocess] = {}

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ridgevein.core.errors import InputError
-from ridgevein.core.names import LIVE, SPOOF_WORDS
+from ridgevein.core.errors import InputError, listing
+from ridgevein.core.names import LIVE, SPOOF, SPOOF_WORDS
 from ridgevein.core.stages import LOWEST_SCORE
 from ridgevein.core.workers import Workers
 from ridgevein.io.batches import named_images
@@ -31,7 +31,7 @@ def recalibrated(model: Model, folder: Path, bpcer: float, workers: Workers) -> 
     cache = ImageCache(_live_images(folder), workers, model.bit_depth)
     fresh = {d: n for n, d in enumerate(cache.digests) if d not in model.training_digests}
     if left := len(cache.digests) - len(fresh):
-        log.warning("%d image(s) were left out: the model learned from them, or they repeat.", left)
+        log.warning("Left out: %d image(s) that repeat, or trained or calibrated the model.", left)
     images, needed = (
         ImageSet(cache, np.array(sorted(fresh.values()), int)),
         math.ceil(1 / bpcer - 1e-9),
@@ -43,7 +43,7 @@ def recalibrated(model: Model, folder: Path, bpcer: float, workers: Workers) -> 
     if counts.max() < needed:
         raise InputError(
             f"{folder}: a BPCER of {bpcer:g} needs at least {needed:,} live images of one sensor "
-            f"that the model has not learned from, and there are {counts.max():,}"
+            f"that are new to the model, and there are {counts.max():,}"
         )
     for number in np.flatnonzero(counts):
         if counts[number] >= needed:
@@ -64,6 +64,14 @@ def _live_images(folder: Path) -> Sequence[Path]:
     return paths
 
 
+def _lowest_threshold(model: Model) -> float:
+    """Where half of the held-out spoofs pass; without any, where no held-out live print fell."""
+    for kind, share in ((SPOOF, 0.5), (LIVE, 0.0)):
+        if scores := [score for score in model.held_out.get(kind, ()) if score > LOWEST_SCORE]:
+            return float(np.quantile(scores, share))
+    return -np.inf
+
+
 def _moved(model: Model, images: ImageSet, bpcer: float, folder: Path) -> Model:
     # As if every score passed, so that the guard asks of each image what it asks of a live one.
     lenient = replace(model.bare() if model.method.any_size else model, threshold=-np.inf)
@@ -82,6 +90,16 @@ def _moved(model: Model, images: ImageSet, bpcer: float, folder: Path) -> Model:
             f"({reasons.most_common(1)[0][0]}), so no threshold gives a BPCER of {bpcer:g}. "
             "Check that all are live. If the sensor has changed, train on its images."
         )
+    if threshold < model.threshold:
+        low = [n for n in scores.argsort() if LOWEST_SCORE < scores[n] < model.threshold]
+        names = listing(images.cache.sources[images.indices[n]] for n in low)
+        if threshold < _lowest_threshold(model):
+            raise InputError(
+                f"{folder}: a BPCER of {bpcer:g} needs a threshold so low that many spoofs would "
+                f"pass. These look least live, the worst first: {names}. Remove any spoof among "
+                "them; if all are live, ask for a higher rate, or train on these people too."
+            )
+        log.warning("Check that these were live, since they lowered the threshold: %s", names)
     return replace(
         model,
         method=model.method.model_copy(update={"threshold": Threshold(bpcer=bpcer)}),

@@ -119,7 +119,9 @@ class Liveness(Classifying):
         from ridgevein.metrics.liveness import attack_rates, liveness_summary
 
         if rows.seen.all():
-            raise InputError("the model was trained on every one of these test images")
+            raise InputError(
+                "the model was trained or calibrated on every one of these test images"
+            )
         if (rows.reason != "").all() and self.spec.degrade == Degrade():
             reason = rows.reason.mode()[0]
             hint = "; --set guard=null judges them anyway" * (not reason.startswith("no finger"))
