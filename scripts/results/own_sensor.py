@@ -91,7 +91,9 @@ def page(out: Path) -> str:
 in percent, with the APCER and the BPCER in brackets. A refused image counts as rejected.
 Biometrika's 200 test images settled one choice in the design, to leave ridge widths alone at 500
 dpi, which its training images also favour. Hi_Scan is pooled leave-one-subject-out on four people,
-so each model knows only three; its figures are **development figures**.
+so each model knows only three; its figures are **development figures**. These models are trained
+from Python, on the images in another order than the commands take, so a figure can differ by an
+image from [the detectors' page](liveness-detectors.md).
 
 {table("How many spoofs to make", "Spoof images in training", curve)}
 ![ACE against the number of spoof images](liveness-own-sensor.png)

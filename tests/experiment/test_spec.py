@@ -1,11 +1,15 @@
+import json
+
 import jsonschema
 import pytest
 import yaml
-from commands import ROOT
+from commands import ROOT, ridgevein
+from pydantic import TypeAdapter
 
 from ridgevein.core.errors import InputError
+from ridgevein.core.registry import BUILT_IN, registered
 from ridgevein.experiment.spec.catalogue import spec_schema
-from ridgevein.experiment.spec.file import load_spec, load_specs
+from ridgevein.experiment.spec.file import load_one, load_spec, load_specs
 
 DATASET = "dataset: {layout: livdet, path: data}\n"
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for n in range(1, 12))
@@ -175,3 +179,15 @@ def test_shipped_specs_fit_the_schema_and_survive_being_filled_in(path):
         assert load_specs(spec.filled_in()) == [spec]
     validator.validate(spec.filled_in())
     assert not validator.is_valid(spec.filled_in() | {"descriptor": {"name": "ccp", "bit": 3}})
+
+
+@pytest.mark.parametrize("kind", ["descriptor", "classifier", "protocol"])
+def test_every_stage_lists_its_keys_and_takes_its_defaults_as_typed(kind):
+    for name in BUILT_IN[kind]:
+        stage = registered(kind, name)
+        listed, defaults = ridgevein("list", name).stdout, stage.model_construct()
+        for key, value in defaults.model_dump(mode="json").items():
+            assert key in listed
+            typed = load_one({}, [f"key={json.dumps(value)}"])["key"]
+            rule = TypeAdapter(stage.model_fields[key].annotation)
+            assert rule.validate_python(typed) == getattr(defaults, key), (name, key)

@@ -108,6 +108,8 @@ def checked(kind: type[Checked], keys: Any, source: object) -> Checked:
             cause = str(problem["ctx"]["error"])
         elif problem["type"] == "missing":
             cause = "is missing"
+        elif problem["type"] == "tuple_type":
+            cause = f"expected a list, as in [a, b]; got {problem['input']!r:.60}"
         elif problem["type"] == "model_type":
             cause = f"expected keys with values; got {problem['input']!r:.60}"
         else:

@@ -76,7 +76,9 @@ def _with_default(key: str, rule: dict[str, Any]) -> str:
 def _explanation(rule: dict[str, Any]) -> str:
     choices = next((each["enum"] for each in (rule, *rule.get("anyOf", ())) if "enum" in each), ())
     return " ".join(
-        filter(None, [f"{' | '.join(choices)}." if choices else "", rule.get("description")])
+        filter(
+            None, [f"{' | '.join(map(str, choices))}." if choices else "", rule.get("description")]
+        )
     )
 
 

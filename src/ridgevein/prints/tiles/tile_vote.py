@@ -25,8 +25,8 @@ class TileVote(PartVote):
     """The side of a tile in pixels at 500 dpi."""
     levels: int = Field(3, ge=1, le=3)
     """Resolutions: the image's own, a half and a quarter."""
-    filters: Literal[16, 32] = 16
-    """DCT coefficients of a patch. 32, which format 1 models have, is slower and no better."""
+    filters: int = Field(16, ge=16, le=32, multiple_of=16)
+    """DCT coefficients of a patch: 16, or as in format 1 models 32, which is no better."""
     zones: bool = True
     """Keep ridges, valleys and the slopes between them apart."""
     statistics: tuple[Statistic, ...] = Field(get_args(Statistic), min_length=1, max_length=3)
