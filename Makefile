@@ -1,5 +1,5 @@
 # Every target sets up .venv first if it has to.
-PYTHON ?= python3
+PYTHON ?= $(or $(shell command -v python$$(cat .python-version)),python3)
 BIN := .venv/bin
 
 .PHONY: demo test test-slow lint bench tables results drift
@@ -10,7 +10,7 @@ demo: .venv/.base
 test: .venv/.dev
 	$(BIN)/pytest -q -n 2 --dist loadfile
 
-test-slow: .venv/.dev
+test-slow: .venv/.deep
 	$(BIN)/pytest -q -n 2 --dist worksteal tests/slow
 
 lint: .venv/.dev
@@ -20,7 +20,7 @@ lint: .venv/.dev
 	$(BIN)/lint-imports
 
 # make bench BENCH="prints commands" runs some sections; BENCH=--write updates results/performance.md.
-bench: .venv/.dev
+bench: .venv/.deep
 	PYTHONPATH=scripts:tests $(BIN)/python -m bench $(BENCH)
 
 # make tables LIVDET2013=... POLYU=...
@@ -29,7 +29,7 @@ tables: .venv/.base
 	@$(BIN)/python scripts/tables.py
 
 # Both need RIDGEVEIN_DATA. make results RESULTS="vein-paper" regenerates one page.
-results: .venv/.dev
+results: .venv/.deep
 	PYTHONPATH=scripts $(BIN)/python -m results $(RESULTS)
 
 drift: .venv/.dev
@@ -43,5 +43,10 @@ $(BIN)/pip:
 	@touch $@
 
 .venv/.dev: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable ".[dev,cluster,deep]"
+	$(BIN)/pip install --quiet --editable ".[dev,cluster]"
 	@touch $@ .venv/.base
+
+# Apart, because onnxruntime has no build for Python 3.15 yet.
+.venv/.deep: .venv/.dev
+	$(BIN)/pip install --quiet --editable ".[deep]"
+	@touch $@

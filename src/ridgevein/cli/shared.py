@@ -113,7 +113,7 @@ def run(
     _finish(results, out, as_json)
 
 
-def _finish(results: "Results", out: Path, as_json: bool) -> None:
+def _finish(results: Results, out: Path, as_json: bool) -> None:
     if results.runs or as_json:
         runs = [{"folder": str(each.folder), **each.metrics} for each in results.runs]
         failures = {name: str(error) for name, error in results.failures.items()}

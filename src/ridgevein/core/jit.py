@@ -3,14 +3,12 @@
 from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 from numba.np import linalg
-
-Function = TypeVar("Function", bound=Callable)
 
 # Sums may be reordered, so that loops vectorise; NaN and infinity keep their meaning.
 _FAST_MATH = {"contract", "reassoc", "nsz", "arcp"}
@@ -36,7 +34,7 @@ class _QuickCache(FunctionCache):
         return None
 
 
-def compiled(function: Function) -> Function:
+def compiled[Function: Callable](function: Function) -> Function:
     """Compile on first use, cache on disk, and release the GIL so that threads scale."""
     dispatcher = numba.njit(nogil=True, error_model="numpy", fastmath=_FAST_MATH)(function)
     with suppress(RuntimeError):  # neither the package nor the user's cache folder is writable

@@ -1,12 +1,10 @@
 """All that a spec may name. Each is imported only when it is asked for."""
 
 from pkgutil import resolve_name
-from typing import Any, TypeVar
+from typing import Any
 
 from ridgevein.core.errors import InputError, unknown
 from ridgevein.core.settings import Settings
-
-Stage = TypeVar("Stage", bound=Settings)
 
 BUILT_IN = {
     "descriptor": {
@@ -109,7 +107,7 @@ def registered(kind: str, name: str) -> Any:
         raise InputError(f"{kind} '{name}' ({known[name]}) cannot be imported: {error}") from error
 
 
-def build(kind: str, base: type[Stage], value: Any) -> Stage:
+def build[Stage: Settings](kind: str, base: type[Stage], value: Any) -> Stage:
     """A stage from a bare name, a mapping with a name, or an object of the user's own."""
     if isinstance(value, base):
         return value

@@ -7,13 +7,11 @@ from contextlib import suppress
 from itertools import pairwise
 from pathlib import PurePath
 from textwrap import indent
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
 
 from ridgevein.core.errors import InputError, unknown
-
-Checked = TypeVar("Checked", bound="Settings")
 
 _NAMED_STAGES = ("descriptor", "classifier", "protocol")
 
@@ -98,7 +96,7 @@ def _with(tree: Any, path: list[str], value: Any, where: str, parent: str = "") 
     return {**tree, key: _with(tree.get(key), rest, value, where, key)}
 
 
-def checked(kind: type[Checked], keys: Any, source: object) -> Checked:
+def checked[Checked: Settings](kind: type[Checked], keys: Any, source: object) -> Checked:
     """Validate, with one message that names the source, the key and the cause."""
     try:
         return kind.model_validate(keys)

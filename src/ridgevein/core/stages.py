@@ -7,7 +7,7 @@ that a model file needs no pickle and one stage can serve many threads.
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeVar
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,6 @@ Array = NDArray[Any]
 Grey = NDArray[np.uint8]
 Mask = NDArray[np.bool_]
 State = dict[str, Array]
-Result = TypeVar("Result")
 
 LOWEST_SCORE = -1e9
 """The score of an image that could not be judged. No threshold accepts it."""
@@ -72,16 +71,18 @@ class Training(Protocol):
     def jobs(self) -> int:
         """The cores that a `fit` with a loop of its own may use."""
 
-    def progress(self, steps: Iterable[Result], total: int, title: str) -> Iterator[Result]:
+    def progress[Result](self, steps: Iterable[Result], total: int, title: str) -> Iterator[Result]:
         """Show progress through such a loop."""
 
-    def map(self, work: Callable[[Example], Result]) -> Iterator[Result]:
+    def map[Result](self, work: Callable[[Example], Result]) -> Iterator[Result]:
         """The result for each image, in the order of `labels`."""
 
-    def subset(self, rows: Array) -> "Training":
+    def subset(self, rows: Array) -> Training:
         """Some of the images, by their place or by a flag for each."""
 
-    def lessons(self, key: Hashable, work: Callable[[Array, Example], Result]) -> list[Result]:
+    def lessons[Result](
+        self, key: Hashable, work: Callable[[Array, Example], Result]
+    ) -> list[Result]:
         """As `map`, but done only once under this key for a training set and all its folds.
 
         `work` also gets the labels of the whole set, to share out a budget.
@@ -136,7 +137,7 @@ class Preprocess(Settings):
         """A raw image of a live finger, made to look like a fake of it."""
         raise NotImplementedError
 
-    def for_images_of(self, other: "Preprocess") -> "Preprocess":
+    def for_images_of(self, other: Preprocess) -> Preprocess:
         """As it should treat the images of another sensor, on which `other` was settled."""
         return other
 

@@ -9,16 +9,13 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 from weakref import WeakSet
 
 import cv2
 from threadpoolctl import threadpool_limits
 
 from ridgevein.core.errors import InputError, installing
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _CHUNK = 8
 # Chunks handed out for each worker, ahead of the one whose results are awaited.
@@ -62,7 +59,7 @@ class Workers:
             unfinished.close()
         self._stack.close()
 
-    def map(
+    def map[Item, Result](
         self,
         work: Callable[[Item], Result],
         items: Iterable[Item],
@@ -101,7 +98,7 @@ class Workers:
             return self._cluster.get_executor(pure=False), max(threads, self.jobs)
         return ThreadPoolExecutor(self.jobs), self.jobs
 
-    def progress(self, steps: Iterable[Result], total: int, title: str) -> Iterator[Result]:
+    def progress[Result](self, steps: Iterable[Result], total: int, title: str) -> Iterator[Result]:
         if self.quiet or total <= 1:
             return iter(steps)
         from tqdm import tqdm
@@ -133,7 +130,7 @@ def side_by_side(tasks: Sequence[Callable[[], Any]], jobs: int) -> list[Any]:
         return [future.result() for future in futures]
 
 
-def _each(work: Callable[[Any], Result], items: list[Any]) -> list[Result]:
+def _each[Result](work: Callable[[Any], Result], items: list[Any]) -> list[Result]:
     return [work(item) for item in items]
 
 

@@ -92,7 +92,7 @@ def _mentions(source: Path, texts: list[str]) -> tuple[set[str], list[Path]]:
     """The modules that a file imports, and the files that its strings, or variables, may name."""
     try:
         nodes = list(ast.walk(ast.parse(source.read_bytes())))
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         nodes = []
     imported = [alias.name for n in nodes if isinstance(n, ast.Import) for alias in n.names]
     imported += [n.module or "" for n in nodes if isinstance(n, ast.ImportFrom) and not n.level]

@@ -31,7 +31,7 @@ def checked_id(identity: str) -> str:
 
 
 def all_frames(reader: Reader, images: list[Source]) -> list[Frame]:
-    frames = list(map(reader.frame, images, range(len(images))))
+    frames = [reader.frame(image, number) for number, image in enumerate(images)]
     for frame in (frame for frame in frames if frame.reason):
         raise InputError(f"{frame.name}: {frame.reason}; nothing was enrolled")
     return frames

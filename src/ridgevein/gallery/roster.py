@@ -30,7 +30,7 @@ class Roster(NamedTuple):
         templates = stacked([blob for _, blob in rows], stored.setting("form"))
         return cls(stored.setting("revision"), identities, templates)
 
-    def adding(self, identity: str, templates: Array, revision: str) -> "Roster":
+    def adding(self, identity: str, templates: Array, revision: str) -> Roster:
         identities = np.r_[self.identities, np.array([identity] * len(templates), object)]
         return Roster(revision, identities, np.concatenate([self.templates, templates]))
 

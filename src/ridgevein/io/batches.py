@@ -3,13 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from ridgevein.core.errors import InputError
 from ridgevein.core.workers import Workers
 from ridgevein.io.images import Source, UnreadableImage, find_images
-
-Result = TypeVar("Result")
 
 
 def named_images(places: Sequence[Path]) -> list[Path]:
@@ -32,7 +29,7 @@ def listed_images(file: Path) -> list[Path]:
     return [file.parent / name.replace("\\", "/") for name in names]
 
 
-def each_image(
+def each_image[Result](
     work: Callable[[Path], Result], paths: Sequence[Path], workers: Workers
 ) -> Iterator[tuple[Path, Result | UnreadableImage]]:
     """Carries on past a file that cannot be read, giving its error in place of a result."""
@@ -40,7 +37,7 @@ def each_image(
     return zip(paths, results, strict=True)
 
 
-def _attempt(work: Callable[[Path], Result], path: Path) -> Result | UnreadableImage:
+def _attempt[Result](work: Callable[[Path], Result], path: Path) -> Result | UnreadableImage:
     try:
         return work(path)
     except UnreadableImage as error:

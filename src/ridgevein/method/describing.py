@@ -18,7 +18,7 @@ class Images(Protocol):
     def sizes(self) -> Sequence[tuple[int, int]]:
         """The width and height of each."""
 
-    def subset(self, rows: Array) -> "Images":
+    def subset(self, rows: Array) -> Images:
         """At least one of them, by their places."""
 
     def describe(
@@ -39,7 +39,7 @@ class OneImage:
     def sizes(self) -> list[tuple[int, int]]:
         return [(self.pixels.shape[1], self.pixels.shape[0])]
 
-    def subset(self, rows: Array) -> "OneImage":
+    def subset(self, rows: Array) -> OneImage:
         return self
 
     def describe(

@@ -59,7 +59,7 @@ def _restored(record: dict[str, Any], arrays: State, source: object) -> Model:
             held_out=state("held_out"),
             **plain,
         )
-    except (KeyError, TypeError):
+    except KeyError, TypeError:
         raise InputError(f"{source}: not a liveness model") from None
     if changed := changed_plugins(
         model.descriptors, method.classifier, model.classifier_state, state("trial")

@@ -141,7 +141,7 @@ class Model:
         scores = self.fused(own_scores)
         return scores, [max(each) for each in zip(*reasons, strict=True)], found[0].astype("f4")
 
-    def fused(self, score: Callable[["Model"], Array]) -> Array:
+    def fused(self, score: Callable[[Model], Array]) -> Array:
         """`score(self)`; or, if it has members, the weighted sum of theirs."""
         if not self.members:
             return score(self)
@@ -227,7 +227,9 @@ class Model:
             chosen = (scores >= self.threshold).astype(int)
         else:
             scores, chosen = class_scores.max(axis=1), class_scores.argmax(axis=1)
-        return map(Verdict, scores.tolist(), (self.classes[number] for number in chosen))
+        return map(
+            Verdict, scores.tolist(), (self.classes[number] for number in chosen), strict=True
+        )
 
     def _objection(self, verdict: Verdict, traits: Array | None, size: tuple[int, int]) -> str:
         if not np.isfinite(verdict.score):

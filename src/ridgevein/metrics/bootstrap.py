@@ -84,7 +84,7 @@ class Bootstrap:
         fpr = 1 - reduce(np.fmin, map(rejected, kinds or [~positive]))
         return ResampledCurves(fpr, rejected(positive))
 
-    def at(self, rows: Array) -> "Bootstrap":
+    def at(self, rows: Array) -> Bootstrap:
         """The same draws, for one value in place of each of these scores."""
         other = copy.copy(self)
         other._first, other._second = self._first[rows], self._second[rows]

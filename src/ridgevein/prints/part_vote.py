@@ -81,7 +81,7 @@ class PartVote(Descriptor):
             grade *= self.damage and labels.max() == LIVE
             imitated = kind if kind != example.label else None
             if imitated == _FLAWED:
-                imitated = kind = rng.choice(self._flaws(example.image))
+                imitated = kind = int(rng.choice(self._flaws(example.image)))
             views.append(measure(self._view(example.image, imitated, grade, rng)))
             kinds += [kind] * len(views[-1])
         share = len(views) / max(self.budget[0], len(labels))
@@ -129,7 +129,7 @@ class PartVote(Descriptor):
 def _window(image: Prepared, side: int, zoom: float, rng: np.random.Generator) -> tuple[Array, ...]:
     step = 4 * image.scale
     places = np.argwhere(image.mask[::step, ::step]) * step
-    centre = rng.choice(places if len(places) else np.argwhere(image.mask))
+    centre = np.asarray(rng.choice(places if len(places) else np.argwhere(image.mask)))
     top, left = np.clip(centre - side // 2, 0, np.maximum(np.subtract(image.mask.shape, side), 0))
     pixels, mask = (p[top : top + side, left : left + side] for p in (image.pixels, image.mask))
     zoomed = cv2.resize(pixels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_LANCZOS4)

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 
@@ -14,8 +13,6 @@ from ridgevein.core.workers import Workers
 from ridgevein.io.images import Source, UnreadableImage, grey_pixels, pixel_digest
 from ridgevein.training.features import FeatureCache
 from ridgevein.training.packing import Job, PackedImage, PackedMask, Recipe, work_on
-
-Result = TypeVar("Result")
 
 # Past this only an image's outline is kept, so memory stays level however many there are.
 _PREPARED_BYTES = 1200 * 2**20
@@ -80,7 +77,7 @@ class ImageCache:
             pass
         return [known[index] for index in indices]
 
-    def map(
+    def map[Result](
         self,
         recipe: Recipe,
         work: Callable[[Example], Result],

@@ -35,7 +35,7 @@ class _Detecting(ByFolds):
 
     @property
     def is_scarce(self) -> bool:
-        spoofs, lives = np.bincount(self.training.labels, minlength=2)
+        spoofs, lives = np.bincount(self.training.labels, minlength=2).tolist()
         return spoofs < _FEW_SPOOFS and spoofs <= _SMALL_SHARE * lives
 
     @cached_property
@@ -146,7 +146,7 @@ def fit_detector(
         if development
         else _Detecting(method, training)
     )
-    spoofs, lives = np.bincount((development or training).labels, minlength=2)
+    spoofs, lives = np.bincount((development or training).labels, minlength=2).tolist()
     _require_support(method.threshold, lives, spoofs)
     live = training.labels == 1
     model = validation.fitted()

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,8 +11,6 @@ from ridgevein.core.degrade import Degrade
 from ridgevein.core.errors import NoFinger
 from ridgevein.core.stages import Example, Mask, Prepared, Preprocess
 from ridgevein.io.images import Source, grey_pixels
-
-Result = TypeVar("Result")
 
 
 class Recipe(NamedTuple):
@@ -29,7 +27,7 @@ class PackedMask(NamedTuple):
     bits: bytes
 
     @classmethod
-    def of(cls, mask: Mask) -> "PackedMask":
+    def of(cls, mask: Mask) -> PackedMask:
         return cls(mask.shape, zlib.compress(np.packbits(mask).data, 1))
 
     def unpack(self) -> Mask:
@@ -44,7 +42,7 @@ class PackedImage(NamedTuple):
     mask: PackedMask
 
     @classmethod
-    def of(cls, image: Prepared) -> "PackedImage":
+    def of(cls, image: Prepared) -> PackedImage:
         return cls(replace(image, mask=np.empty(0, bool)), PackedMask.of(image.mask))
 
     def unpack(self) -> Prepared:
@@ -63,7 +61,7 @@ class Job(NamedTuple):
     label: int
 
 
-def work_on(
+def work_on[Result](
     recipe: Recipe, work: Callable[[Example], Result], seed: int, job: Job
 ) -> tuple[Result | None, PackedImage | None, PackedMask | None, str]:
     """The result, the image if it had to be prepared, its outline, and why it was refused."""

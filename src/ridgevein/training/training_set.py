@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,8 +13,6 @@ from ridgevein.training.cache import ImageCache
 from ridgevein.training.features import identity
 from ridgevein.training.image_set import ImageSet
 from ridgevein.training.settling import settled
-
-Result = TypeVar("Result")
 
 _MOST_IMITATIONS = 400
 
@@ -27,7 +25,7 @@ class TrainingSet(ImageSet):
     labels: Array
     groups: Array
     materials: Array
-    whole: "TrainingSet | None" = None
+    whole: TrainingSet | None = None
     """The set of which this is a fold."""
     _made: dict[Hashable, Any] = field(default_factory=dict, init=False)
     """What its folds share: lessons, and the imitated attacks."""
@@ -57,14 +55,16 @@ class TrainingSet(ImageSet):
     def jobs(self) -> int:
         return self.cache.workers.jobs
 
-    def progress(self, steps: Iterable[Result], total: int, title: str) -> Iterator[Result]:
+    def progress[Result](self, steps: Iterable[Result], total: int, title: str) -> Iterator[Result]:
         return self.cache.workers.progress(steps, total, title)
 
-    def map(self, work: Callable[[Example], Result]) -> Iterator[Any]:
+    def map[Result](self, work: Callable[[Example], Result]) -> Iterator[Any]:
         recipe = self.recipe(self.preprocess)
         return self.cache.map(recipe, work, self.indices, "Learning", self.labels, self.seed)
 
-    def lessons(self, key: Hashable, work: Callable[[Array, Example], Result]) -> list[Result]:
+    def lessons[Result](
+        self, key: Hashable, work: Callable[[Array, Example], Result]
+    ) -> list[Result]:
         whole = self.whole or self
         if key not in whole._made:
             results = whole.map(partial(work, whole.labels))

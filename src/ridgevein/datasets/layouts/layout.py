@@ -46,7 +46,7 @@ class TreeLayout(Layout):
     """One in which an image's path tells all."""
 
     @abstractmethod
-    def samples(self, dataset: Dataset, tree: "Tree") -> list[Sample]: ...
+    def samples(self, dataset: Dataset, tree: Tree) -> list[Sample]: ...
 
     def read(self, dataset: Dataset, modality: str) -> tuple[list[Sample], list[str]]:
         tree = Tree.of(dataset, self.expected)
@@ -63,7 +63,7 @@ class Tree:
     expected: str
 
     @classmethod
-    def of(cls, dataset: Dataset, expected: str) -> "Tree":
+    def of(cls, dataset: Dataset, expected: str) -> Tree:
         root = dataset.path
         assert root is not None
         if not root.is_dir():

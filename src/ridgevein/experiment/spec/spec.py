@@ -80,7 +80,7 @@ class Spec(Setup):
     method: Method
 
     @classmethod
-    def of(cls, keys: Keys, source: object) -> "Spec":
+    def of(cls, keys: Keys, source: object) -> Spec:
         for key in keys.keys() - SPEC_KEYS:
             raise InputError(f"{source}: {unknown('key', key, SPEC_KEYS)}")
         own = {key: keys[key] for key in Setup.model_fields if keys.get(key) is not None}

@@ -1,7 +1,5 @@
 """The path of every task that gives each test image a verdict, whatever the image shows."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from typing import TYPE_CHECKING, ClassVar
 

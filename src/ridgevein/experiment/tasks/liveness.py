@@ -1,7 +1,5 @@
 """Telling live fingers from attacks."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any

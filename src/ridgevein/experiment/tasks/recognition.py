@@ -1,7 +1,5 @@
 """Enrolling fingers and comparing probes with them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace

@@ -3,8 +3,6 @@
 Checking a spec imports its task, so pandas and the metrics are imported only where they are used.
 """
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

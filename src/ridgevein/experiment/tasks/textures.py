@@ -1,7 +1,5 @@
 """Classifying images into any classes, as the CCP paper proposes for other textures."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import TYPE_CHECKING, ClassVar
 

@@ -51,7 +51,7 @@ def parsed_model(content: bytes, path: object) -> tuple[dict[str, Any], State]:
         if header["checksum"] != _checksum(header["record"], arrays):
             raise InputError(f"{path}: the model is damaged (its checksum does not match)")
         migrate("model", header["format"], header["record"])
-    except (SafetensorError, KeyError, TypeError, json.JSONDecodeError, UnicodeDecodeError):
+    except SafetensorError, KeyError, TypeError, json.JSONDecodeError, UnicodeDecodeError:
         raise InputError(f"{path}: not a ridgevein model, or a truncated one") from None
     return header["record"], arrays
 

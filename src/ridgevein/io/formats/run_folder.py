@@ -50,7 +50,7 @@ def read_run(folder: Path) -> Run:
         run = Run(folder, yaml.safe_load(spec), json.loads(metrics), json.loads(curves))
         found, stated = run.metrics["format"], run.metrics.pop("checksum", None)
         whole = stated == _checksum(run.spec, run.metrics, run.curves) and _has_its_scores(run)
-    except (OSError, ValueError, KeyError, TypeError, RecursionError, yaml.YAMLError):
+    except OSError, ValueError, KeyError, TypeError, RecursionError, yaml.YAMLError:
         raise InputError(f"{folder}: not a run folder, or a damaged one") from None
     require_known_format("run", found, folder)
     if not whole:
@@ -101,7 +101,7 @@ def finished_run(folder: Path) -> Run | None:
     try:
         run = read_run(folder)
         whole = (folder / "scores.csv").stat().st_size == run.metrics["scores_bytes"]
-    except (InputError, OSError):
+    except InputError, OSError:
         return None
     return run if whole else None
 

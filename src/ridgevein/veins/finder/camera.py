@@ -28,11 +28,11 @@ class Profile(NamedTuple):
     """
 
     @classmethod
-    def of(cls, pixels: Grey) -> "Profile":
+    def of(cls, pixels: Grey) -> Profile:
         shading, detail = slopes_and_shading(pixels)[1], _detail(pixels)
         return cls(np.array(1), np.array(pixels.shape), shading, np.stack([detail, detail**2]))
 
-    def joined(self, pixels: Grey) -> "Profile":
+    def joined(self, pixels: Grey) -> Profile:
         """With one more finger. Of two sizes, the first to come twice in a row is kept."""
         other = Profile.of(pixels)
         if tuple(self.shape) != pixels.shape:
