@@ -96,7 +96,7 @@ class Logistic(ScaledClassifier):
     def _fit(self, scaled: Array, targets: list[Array]) -> State:
         from sklearn.linear_model import LogisticRegression
 
-        fits = [LogisticRegression(C=self.C, max_iter=2000).fit(scaled, t) for t in targets]
+        fits = [LogisticRegression(alpha=1 / self.C, max_iter=2000).fit(scaled, t) for t in targets]
         return {
             "weights": np.vstack([fit.coef_ for fit in fits]),
             "bias": np.hstack([fit.intercept_ for fit in fits]),

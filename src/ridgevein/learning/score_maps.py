@@ -44,11 +44,11 @@ def fusion_weights(scores: Array, genuine: Array, rule: str) -> tuple[Array, flo
     return weights, -float(np.mean([each.mean(axis=0) for each in classes], axis=0) @ weights)
 
 
-def _logistic(scores: Array, positive: Array, cost: float = 10) -> tuple[Array, float]:
+def _logistic(scores: Array, positive: Array, penalty: float = 0.1) -> tuple[Array, float]:
     from sklearn.linear_model import LogisticRegression
 
     centre, spread = scores.mean(axis=0), scores.std(axis=0)
     spread[spread == 0] = 1
-    fit = LogisticRegression(C=cost, class_weight="balanced")
+    fit = LogisticRegression(alpha=penalty, class_weight="balanced")
     weights = fit.fit((scores - centre) / spread, positive).coef_[0] / spread
     return weights, float(fit.intercept_[0] - weights @ centre)

@@ -125,7 +125,7 @@ def read_features(path: Path) -> tuple[list[str], Array]:
 
     try:
         if path.suffix.lower() == ".mat":
-            arrays = loadmat(path, squeeze_me=True)
+            arrays = loadmat(path, squeeze_me=True, spmatrix=False)
         else:
             arrays = np.load(path, allow_pickle=False)
         paths = [str(name).strip() for name in arrays["paths"]]
