@@ -79,7 +79,7 @@ def _ridge_texture(pixels: Grey) -> Array:
     total = np.zeros_like(spectrum)
     for band, pair in zip(bands, filters, strict=True):
         _soft_threshold(band.view(np.float32).ravel(), beta)
-        _add_filtered(total.ravel(), _fft(band).ravel(), pair.ravel())
+        total += np.multiply(_fft(band), pair.conj(), out=band)
     texture = _fft(total, inverse=True).real[_MARGIN:-below, _MARGIN:-right]
     return cv2.resize(texture, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)[:height, :width]
 
@@ -115,9 +115,3 @@ def _half_resolution_filters(rows: int, columns: int) -> tuple[Array, Array]:
 def _soft_threshold(values: Array, beta: np.float32) -> None:
     for index in range(len(values)):
         values[index] -= min(max(values[index], -beta), beta)
-
-
-@compiled
-def _add_filtered(total: Array, spectrum: Array, pair: Array) -> None:
-    for index in range(len(total)):
-        total[index] += spectrum[index] * pair[index].conjugate()
