@@ -43,7 +43,7 @@ $(BIN)/pip:
 	@touch $@
 
 .venv/.dev: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable ".[dev,cluster]"
+	$(BIN)/pip install --quiet --only-binary scikit-image --editable ".[dev,cluster]"
 	@touch $@ .venv/.base
 
 # Apart, because onnxruntime has no build for Python 3.15 yet.

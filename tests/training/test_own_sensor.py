@@ -157,8 +157,10 @@ def test_a_model_of_two_sensors_judges_each_as_its_own_model_would(two_sensors, 
     assert rates["fn"]["rate"] == metrics(tmp_path / "B")["bpcer"]
     (row,) = rows(ccp("predict", tmp_path / "m", two_sensors.parent / own[0]["path"]))
     assert float(row["score"]) == pytest.approx(float(own[0]["score"]))
-    keys = "--model", tmp_path / "m", *sets("protocol={name: cross-sensor, sensor: B}")
-    assert "trained on B too" in refused(ccp, "eval", two_sensors, "--out", tmp_path / "x", *keys)
+    load_model(tmp_path / "m").sensors[1].save(tmp_path / "only-B")
+    keys = "--out", tmp_path / "x", *sets("protocol={name: cross-sensor, sensor: B}")
+    for given in (tmp_path / "m", tmp_path / "only-B"):
+        assert "trained on B," in refused(ccp, "eval", two_sensors, "--model", given, *keys)
 
 
 def test_each_sensor_is_left_out_and_adapting_takes_only_its_live_prints(two_sensors, tmp_path):

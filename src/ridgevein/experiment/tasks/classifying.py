@@ -73,8 +73,9 @@ class Classifying(Task):
         images, name = self.test(indices), self.pool.samples[indices[0]].sensor
         own = next((each for each in model.sensors if each.about.get("sensor") == name), None)
         if self.spec.protocol.changes_sensor:
-            if own and model.other_sensors:
-                raise InputError(f"cross-sensor: the model was trained on {name} too")
+            # Only a table that names it as the training sensor may test a model on its own.
+            if own and name and (model.other_sensors or name != self.pool.samples[0].sensor):
+                raise InputError(f"cross-sensor: the model was trained on {name}, the test sensor")
             # Resolution is a fact about the other sensor, and no label is used to find it.
             theirs = settled(self.method.preprocess, self.data.cache, indices)
             own = model = for_another_sensor(model, theirs)

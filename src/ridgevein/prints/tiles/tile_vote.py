@@ -26,7 +26,7 @@ class TileVote(PartVote):
     levels: int = Field(3, ge=1, le=3)
     """Resolutions: the image's own, a half and a quarter."""
     filters: int = Field(16, ge=16, le=32, multiple_of=16)
-    """DCT coefficients of a patch: 16, or as in format 1 models 32, which is no better."""
+    """DCT coefficients of a patch: 16 or 32, which is slower and no better."""
     zones: bool = True
     """Keep ridges, valleys and the slopes between them apart."""
     statistics: tuple[Statistic, ...] = Field(get_args(Statistic), min_length=1, max_length=3)
