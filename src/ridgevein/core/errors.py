@@ -42,4 +42,4 @@ def installing(extra: str) -> str:
     return (
         f'install the extra `{extra}`, with pip install ".[{extra}]" in a checkout '
         f'or pip install "WHEEL_FILE[{extra}]"'
-    ) + "; it may need Python 3.14, until onnxruntime has a newer build" * (extra != "cluster")
+    )

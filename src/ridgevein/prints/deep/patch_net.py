@@ -63,4 +63,7 @@ def _features(network: Array, count: int, image: Prepared) -> Array:
 
 def _require(extra: str, task: str, *modules: str) -> None:
     if missing := [module for module in modules if find_spec(module) is None]:
-        raise InputError(f"{task} patch-net needs {', '.join(missing)}: {installing(extra)}")
+        raise InputError(
+            f"{task} patch-net needs {', '.join(missing)}: {installing(extra)}. "
+            "Use Python 3.14 if pip finds no onnxruntime for a later one."
+        )
