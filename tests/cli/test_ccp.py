@@ -166,7 +166,7 @@ def test_a_model_brings_its_own_method(print_spec, prints, model, tmp_path):
         ccp, "eval", print_spec, *given, *sets("descriptor.bits=5")
     )
     assert "descriptor is lbp" in refused(ccp, "eval", print_spec, *given, *sets("descriptor=lbp"))
-    assert "calibrated on every one" in refused(
+    assert "trained or calibrated on every one" in refused(
         ccp, "eval", print_spec, *given, *sets("protocol=cross-validation")
     )
 

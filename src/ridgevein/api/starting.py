@@ -56,19 +56,22 @@ def write_experiment(data: Path, folder: Path, overrides: Sequence[str]) -> dict
     keys = {"dataset": dataset, **method, **given}
     spec = Spec.of(keys, out)
     samples = spec.tasks[0].as_read(spec.dataset, samples)
-    steps = [f"ridgevein run {out} --out runs/first"]
+    evaluable = True
     try:
         spec.protocol.split(Pool(samples, [s.name.encode() for s in samples], len(samples), 0))
     except InputError as error:
         cautions.append(f"As it is, it cannot be evaluated: {error}.")
-        steps = steps * (spec.tasks[0].name != "liveness")
+        evaluable = False
     found = _facts(samples, modality)
     lines = [*map(wrapped, _described(found)), *map(wrapped, remarks + cautions)]
     text = "".join(f"# {line}\n" for each in lines for line in each.splitlines()) + _as_yaml(
         keys, folder
     )
     Output("this spec", lambda path: path.read_bytes() == encoded(text)).write(out, encoded(text))
-    steps += [f"ccp train {out} --model my.model"] * (spec.tasks[0].name == "liveness")
+    steps = [f"ridgevein run {out} --out runs/first"]
+    if spec.tasks[0].name == "liveness":
+        train = f"ccp train {out} --model my.model"
+        steps = [*steps, train] if evaluable else [train]
     summary = "\n".join(
         [*lines, "", f"Wrote {out}. Check it, and then:", *(f"  {s}" for s in steps)]
     )

@@ -1,6 +1,7 @@
 """Which images train a liveness or texture method, and which test it."""
 
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 from typing import Literal
 
@@ -106,10 +107,8 @@ class CrossSensor(_Grouped):
 
     def own_sensors(self, own: Sequence[Sample], second: Sequence[Sample]) -> tuple[str, ...]:
         """A dataset of the tested sensor alone stays, as a grid's diagonal or another edition."""
-        held = dict.fromkeys(sample.sensor for sample in own)
-        tested = {sensor_key(sample.sensor) for sample in second}
-        others = tuple(name for name in held if sensor_key(name) not in tested)
-        return others if len(others) < len(held) else ()
+        kept = _of_other_sensors(own, second)
+        return () if all(kept) else tuple(dict.fromkeys(s.sensor for s in compress(own, kept)))
 
     def tested_by_given_model(self, pool: Pool) -> Array:
         if self.adapt or pool.own == len(pool.samples):
@@ -141,8 +140,7 @@ class CrossSensor(_Grouped):
                 groups = self.groups(pool, known, required=True) % DEFAULT_FOLDS
                 parts = [(known[groups != k], known[groups == k]) for k in np.unique(groups)]
         if self.adapt:  # images of the same sensor's name, or of none, would share its detector
-            tested = {sensor_key(sample.sensor) for sample in pool.pick(images)}
-            train = train[[sensor_key(sample.sensor) not in tested for sample in pool.pick(train)]]
+            train = train[_of_other_sensors(pool.pick(train), pool.pick(images))]
         folds = []
         for number, (known, test) in enumerate(parts):
             live = known[[sample.label == LIVE for sample in pool.pick(known)]]
@@ -152,6 +150,12 @@ class CrossSensor(_Grouped):
             title = name + f"-{number}" * (len(parts) > 1)
             folds.append(Fold(title, pool.unseen(np.r_[train, given], test), test))
         return folds
+
+
+def _of_other_sensors(samples: Sequence[Sample], tested: Sequence[Sample]) -> list[bool]:
+    """For each sample, whether its sensor took none of the tested images."""
+    keys = {sensor_key(sample.sensor) for sample in tested}
+    return [sensor_key(sample.sensor) not in keys for sample in samples]
 
 
 def _test_split(pool: Pool) -> Array:

@@ -75,11 +75,8 @@ def _with_default(key: str, rule: dict[str, Any]) -> str:
 
 def _explanation(rule: dict[str, Any]) -> str:
     choices = next((each["enum"] for each in (rule, *rule.get("anyOf", ())) if "enum" in each), ())
-    return " ".join(
-        filter(
-            None, [f"{' | '.join(map(str, choices))}." if choices else "", rule.get("description")]
-        )
-    )
+    listed = " | ".join(map(str, choices)) + "." if choices else ""
+    return " ".join(filter(None, [listed, rule.get("description")]))
 
 
 def spec_schema() -> dict[str, Any]:
